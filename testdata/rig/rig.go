@@ -1,12 +1,18 @@
 // Package rig sets up what the tests, the demo and the benchmark share: pinned agents that talk
 // only to the scripted model, scratch folders, and the built binary with clients for it.
 //
+//	h := rig.StartHost(t, rig.Options{Codex: rig.Map{"max_sandbox": "workspace-write"}})
+//	task := h.Client(t).Send(t, "exec touch a", rig.Pick(rig.Map{"sandbox": "workspace-write"}))
+//	rig.WantState(t, task, a2a.TaskStateCompleted)
+//
 // Whatever cannot be set up fails the test. Nothing is skipped.
 package rig
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -76,8 +82,11 @@ func Model(t T) *model.Server {
 	return m
 }
 
-// startDir is read before any test can change the working directory.
-var startDir, _ = os.Getwd()
+// These are read before any test can change them.
+var (
+	startDir, _ = os.Getwd()
+	startEnv    = os.Environ()
+)
 
 // Root returns the top folder of the repository, joined with elem.
 func Root(t T, elem ...string) string {
@@ -124,11 +133,30 @@ func ReadFile(t T, path string) string {
 	return string(data)
 }
 
+// quickExit spares a binary with the race detector its second of sleep at exit.
+const quickExit = "GORACE=atexit_sleep_ms=0"
+
 // Env returns a clean environment for a child: this process's PATH, an empty HOME of its own,
 // and the given NAME=VALUE pairs, which win.
 func Env(t T, more ...string) []string {
 	t.Helper()
-	return append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + Dir(t), "LANG=C.UTF-8"}, more...)
+	return append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + Dir(t), "LANG=C.UTF-8", quickExit}, more...)
+}
+
+// Context returns a context that ends at cleanup.
+func Context(t T) context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	t.Cleanup(cancel)
+	return ctx
+}
+
+// Command returns a command with the environment of [Env], which is killed at cleanup.
+func Command(t T, name string, args ...string) *exec.Cmd {
+	t.Helper()
+	env := Env(t)
+	cmd := exec.CommandContext(Context(t), name, args...)
+	cmd.Env, cmd.WaitDelay = env, 10*time.Second
+	return cmd
 }
 
 // exclusively runs work while no other process or goroutine does so for the same path.

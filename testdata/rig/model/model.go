@@ -63,6 +63,8 @@ func Start() *Server {
 	s := &Server{gates: map[string]*Gate{}, cut: map[string]bool{}}
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/responses", s.handler(newResponses))
+	mux.Handle("POST /v1/chat/completions", s.handler(newChat))
+	mux.Handle("POST /v1beta/models/{call}", s.handler(newGemini))
 	s.http = httptest.NewServer(mux)
 	s.URL = s.http.URL
 	return s

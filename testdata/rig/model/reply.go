@@ -16,6 +16,8 @@ const failure = "scripted failure"
 type dialect interface {
 	// read fills in the request from its Body and Path.
 	read(*Request) error
+	// errand answers a side request.
+	errand()
 	text(delta string)
 	endMessage()
 	think(text string)
@@ -34,6 +36,10 @@ type reply struct {
 }
 
 func (r *reply) play(ctx context.Context) {
+	if r.req.Side {
+		r.api.errand()
+		return
+	}
 	for _, s := range remaining(r.req.Prompt, r.req.Outputs) {
 		if calls := s.calls(); calls != nil {
 			for _, c := range calls {

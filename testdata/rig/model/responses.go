@@ -60,6 +60,9 @@ func (*responses) read(r *Request) error {
 	return nil
 }
 
+// errand is never called: Codex's compaction and reviews follow the script like any turn.
+func (*responses) errand() {}
+
 func (r *responses) emit(kind string, event object) {
 	if r.response == "" {
 		r.response = r.id("resp")

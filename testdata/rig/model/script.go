@@ -55,6 +55,18 @@ func (s step) calls() []step {
 	return parse(s.String(), also)
 }
 
+// function returns the call that the step makes of an agent with these tools for commands and new files.
+func (s step) function(shell, write, pathKey string) (name, arguments string) {
+	switch s.verb {
+	case "exec", "escalate":
+		return shell, encode(object{"command": s.rest, "description": "scripted command"})
+	case "patch":
+		return write, encode(object{pathKey: s.rest, "content": "patched\n"})
+	}
+	name, arguments, _ = strings.Cut(s.rest, " ")
+	return name, arguments
+}
+
 // arg returns the i-th word after the verb, or "".
 func (s step) arg(i int) string {
 	if words := strings.Fields(s.rest); i < len(words) {
