@@ -15,7 +15,6 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/pillion-dev/pillion/executor/internal/pb"
-	"github.com/pillion-dev/pillion/sandbox"
 )
 
 // A Process is how to start a plugin.
