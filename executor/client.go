@@ -45,8 +45,11 @@ func newClient(rpc pb.ExecutorClient, dispose func(graceful bool)) *Client {
 }
 
 // Connect serves e inside this process, over the same wire as any plugin. Nothing owns the
-// processes that e starts, and closing the Client closes e.
+// processes that e starts, and closing the Client closes e. A nil log discards what e logs.
 func Connect(ctx context.Context, info Info, e Executor, log hclog.Logger) (*Client, error) {
+	if log == nil {
+		log = hclog.NewNullLogger()
+	}
 	listener := bufconn.Listen(64 << 10)
 	conn, err := grpc.NewClient("passthrough:///executor", append(dialOptions(),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
