@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -17,6 +18,7 @@ type Stream struct {
 	// Task is what those events add up to.
 	Task *a2a.Task
 
+	mu     sync.Mutex // lets Close interrupt a read
 	next   func() (a2a.Event, error, bool)
 	stop   func()
 	cancel context.CancelFunc
@@ -43,7 +45,7 @@ func follow(t T, open func(context.Context) iter.Seq2[a2a.Event, error]) *Stream
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Stream{cancel: cancel}
 	s.next, s.stop = iter.Pull2(open(ctx))
-	t.Cleanup(cancel)
+	t.Cleanup(s.Close)
 	s.Until(t, func(*a2a.Task) bool { return true })
 	return s
 }
@@ -51,6 +53,8 @@ func follow(t T, open func(context.Context) iter.Seq2[a2a.Event, error]) *Stream
 // Close disconnects.
 func (s *Stream) Close() {
 	s.cancel()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.stop()
 }
 
@@ -58,7 +62,9 @@ func (s *Stream) Close() {
 func (s *Stream) Next(t T) a2a.Event {
 	t.Helper()
 	defer time.AfterFunc(Patience, s.cancel).Stop()
+	s.mu.Lock()
 	event, err, ok := s.next()
+	s.mu.Unlock()
 	if !ok {
 		return nil
 	}

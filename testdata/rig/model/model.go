@@ -26,6 +26,7 @@
 //	think [TEXT]             reasoning; as the last step, followed by the answer "thought"
 //	search QUERY             a web search (Responses only); as the last step, followed by "found"
 //	gate NAME                waits until the test opens [Server.Gate]
+//	wait MS                  waits that many milliseconds
 //	hang                     the delta "hanging ", then silence
 //	cut [always]             drops the connection; the same prompt's retry passes, unless "always"
 //	status N [CODE]          fails with HTTP status N, and CODE as the error's code and type
@@ -34,6 +35,7 @@
 package model
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -53,6 +55,7 @@ type Server struct {
 	mu       sync.Mutex
 	key      string
 	gates    map[string]*Gate
+	aliases  map[string]string
 	cut      map[string]bool // prompts whose retry is awaited
 	requests []Request
 	kept     int // bytes of the bodies in requests
@@ -60,7 +63,7 @@ type Server struct {
 
 // Start serves on a free loopback port until Close.
 func Start() *Server {
-	s := &Server{gates: map[string]*Gate{}, cut: map[string]bool{}}
+	s := &Server{gates: map[string]*Gate{}, aliases: map[string]string{}, cut: map[string]bool{}}
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/responses", s.handler(newResponses))
 	mux.Handle("POST /v1/chat/completions", s.handler(newChat))
@@ -81,6 +84,19 @@ func (s *Server) RequireKey(key string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.key = key
+}
+
+// Alias makes a prompt in plain words stand for a script, for turns that people will look at.
+func (s *Server) Alias(prompt, script string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.aliases[prompt] = script
+}
+
+func (s *Server) script(prompt string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return cmp.Or(s.aliases[prompt], prompt)
 }
 
 func (s *Server) admits(h http.Header) bool {

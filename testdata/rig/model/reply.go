@@ -40,7 +40,7 @@ func (r *reply) play(ctx context.Context) {
 		r.api.errand()
 		return
 	}
-	for _, s := range remaining(r.req.Prompt, r.req.Outputs) {
+	for _, s := range remaining(r.server.script(r.req.Prompt), r.req.Outputs) {
 		if calls := s.calls(); calls != nil {
 			for _, c := range calls {
 				r.api.call(c)
@@ -77,6 +77,11 @@ func (r *reply) take(ctx context.Context, s step) bool {
 		r.api.search(s.rest)
 	case "gate":
 		r.server.Gate(s.rest).pass(ctx)
+	case "wait":
+		select {
+		case <-time.After(time.Duration(s.number(0)) * time.Millisecond):
+		case <-ctx.Done():
+		}
 	case "hang":
 		r.api.text("hanging ")
 		<-ctx.Done()
