@@ -4,6 +4,7 @@ package config
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/pillion-dev/pillion/sandbox"
@@ -11,9 +12,9 @@ import (
 
 // Config configures a host. The zero value is usable, and a zero field means its default.
 type Config struct {
-	Listen          string              `koanf:"listen"`    // host:port, or unix:PATH
-	StateDir        string              `koanf:"state_dir"` // empty keeps everything in memory; Load fills it in
-	Workspaces      []string            `koanf:"workspaces"`
+	Listen          string              `koanf:"listen" is:"address"` // host:port, or unix:PATH
+	StateDir        string              `koanf:"state_dir" is:"path"` // empty keeps everything in memory; Load fills it in
+	Workspaces      []string            `koanf:"workspaces" is:"path"`
 	DefaultExecutor string              `koanf:"default_executor"`
 	Executors       map[string]Executor `koanf:"executors"`
 
@@ -41,7 +42,7 @@ type Config struct {
 
 // An Executor is one configured use of a plugin.
 type Executor struct {
-	Plugin      string `koanf:"plugin"` // a bundled plugin's name, or a path; defaults to the id
+	Plugin      string `koanf:"plugin" is:"plugin"` // a bundled plugin's name, or a path; defaults to the id
 	SHA256      string `koanf:"sha256"`
 	DisplayName string `koanf:"display_name"`
 
@@ -53,7 +54,7 @@ type Executor struct {
 	Delegates  []string     `koanf:"delegates"`
 
 	Network            bool     `koanf:"network"`
-	WritableRoots      []string `koanf:"writable_roots"`
+	WritableRoots      []string `koanf:"writable_roots" is:"path"`
 	GitWrite           bool     `koanf:"git_write"`
 	BackgroundCommands string   `koanf:"background_commands"` // turn or context
 
@@ -74,10 +75,16 @@ type Executor struct {
 	Source Source `koanf:"-"`
 }
 
+// IsPath reports whether Plugin is a program's path, and not a bundled plugin's name.
+func (e Executor) IsPath() bool { return strings.ContainsAny(e.Plugin, `/\`) }
+
 // A Source is where a part of the configuration came from.
 type Source struct {
 	File string // empty if it was no file
 	Dir  string
+
+	// Overrides names the variable or other file that made a setting, by the setting's key.
+	Overrides map[string]string
 }
 
 // A Model is one that the operator vouches for.
@@ -94,7 +101,7 @@ type Credential struct {
 	Principal  string `koanf:"principal"` // owns what it creates; defaults to the credential's id
 	Username   string `koanf:"username"`
 	Secret     string `koanf:"secret"` // Resolve fills it from SecretFile or SecretEnv
-	SecretFile string `koanf:"secret_file"`
+	SecretFile string `koanf:"secret_file" is:"path"`
 	SecretEnv  string `koanf:"secret_env"`
 
 	Executors  []string     `koanf:"executors"`   // empty allows all
@@ -105,8 +112,8 @@ type Credential struct {
 
 // TLS is how a host that listens beyond loopback protects its traffic.
 type TLS struct {
-	CertFile string `koanf:"cert_file"`
-	KeyFile  string `koanf:"key_file"`
+	CertFile string `koanf:"cert_file" is:"path"`
+	KeyFile  string `koanf:"key_file" is:"path"`
 	ByProxy  bool   `koanf:"by_proxy"` // a proxy in front provides it
 }
 
