@@ -30,15 +30,13 @@ type bench struct {
 	quick bool
 }
 
-type benchCase struct {
-	run    func(*bench)
-	groups []string
-}
+var (
+	cases = map[string]func(*bench){}
+	// groups lists the npm groups to install first, since cases run without a network.
+	groups = []string{"peer"}
+)
 
-var cases = map[string]benchCase{}
-
-// register adds a case. It runs without a network, so it names the npm groups that it needs.
-func register(name string, run func(*bench), groups ...string) { cases[name] = benchCase{run, groups} }
+func register(name string, run func(*bench)) { cases[name] = run }
 
 func main() {
 	names := flag.String("cases", strings.Join(slices.Sorted(maps.Keys(cases)), ","), "the cases to run")
@@ -57,7 +55,7 @@ func main() {
 		})
 		for _, name := range selected {
 			t.Logf("running %s", name)
-			b.scope(cases[name].run)
+			b.scope(cases[name])
 		}
 	})
 }
@@ -77,15 +75,13 @@ func prepare(t rig.T, selected []string) {
 		t.Fatalf("the benchmark reads /proc, so it runs on Linux only")
 	}
 	for _, name := range selected {
-		c, ok := cases[name]
-		if !ok {
+		if cases[name] == nil {
 			t.Fatalf("no case %q; there are %s", name, flag.Lookup("cases").DefValue)
 		}
-		for _, group := range c.groups {
-			rig.NPM(t, group)
-		}
+	}
+	for _, group := range groups {
+		rig.NPM(t, group)
 	}
 	rig.Codex(t)
-	rig.NPM(t, "peer")
 	rig.Pillion(t)
 }
