@@ -3,13 +3,14 @@ package executor
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net"
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/pillion-dev/pillion/executor/internal/pb"
@@ -111,10 +112,10 @@ func (c *Client) Start(ctx context.Context, config Config) error {
 	if err == nil {
 		_, err = notices.Recv()
 	}
-	if err = fromStatus(err); errors.Is(err, &Error{Code: Unsupported}) {
+	if status.Code(err) == codes.Unimplemented {
 		return nil
 	} else if err != nil {
-		return c.lost(err)
+		return c.lost(fromStatus(err))
 	}
 	c.workers.Go(func() {
 		for {
@@ -133,24 +134,25 @@ func (c *Client) Start(ctx context.Context, config Config) error {
 
 // Check implements Checker.
 func (c *Client) Check(ctx context.Context) (Status, error) {
-	status, err := c.rpc.Check(ctx, &pb.Empty{})
+	wire, err := c.rpc.Check(ctx, &pb.Empty{})
 	if err != nil {
-		return Status{}, unlessUnsupported(err)
+		return Status{}, unlessUnimplemented(err)
 	}
-	return statusFromWire(status), nil
+	return statusFromWire(wire), nil
 }
 
 // Release implements Releaser.
 func (c *Client) Release(ctx context.Context, conversation Conversation) error {
 	_, err := c.rpc.Release(ctx, conversationToWire(conversation))
-	return unlessUnsupported(err)
+	return unlessUnimplemented(err)
 }
 
-func unlessUnsupported(err error) error {
-	if err = fromStatus(err); errors.Is(err, &Error{Code: Unsupported}) {
+// unlessUnimplemented forgives a method that is missing, but not one that fails as [Unsupported].
+func unlessUnimplemented(err error) error {
+	if status.Code(err) == codes.Unimplemented {
 		return nil
 	}
-	return err
+	return fromStatus(err)
 }
 
 // Fork implements Forker.

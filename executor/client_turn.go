@@ -8,6 +8,7 @@ import (
 	"iter"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -27,11 +28,12 @@ type run struct {
 	stream pb.Executor_RunClient
 	order  order
 
-	sending  sync.Mutex
-	steering sync.Mutex
-	steered  chan error
-	ended    chan struct{}
-	complete bool // the plugin sent its outcome, so it has answered every steer that it took
+	sending    sync.Mutex
+	steering   sync.Mutex
+	unanswered atomic.Bool // a steer is on its way
+	steered    chan error
+	ended      chan struct{}
+	complete   bool // the plugin sent its outcome, so it has answered every steer that it took
 
 	calls    map[uint32]context.CancelFunc
 	handlers sync.WaitGroup
@@ -47,12 +49,15 @@ func (c *Client) RunThen(ctx context.Context, t *Turn, started func()) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	if err := c.Err(); err != nil {
+		return Errorf(NotStarted, "the turn did not start: %v", err)
+	}
 	// The stream outlives ctx, to hear how the cancelled turn ends.
 	streaming, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
 	stream, err := c.rpc.Run(streaming)
 	if err != nil {
-		return Errorf(NotStarted, "the turn did not start: %v", cmp.Or(c.Err(), fromStatus(err)))
+		return Errorf(NotStarted, "the turn did not start: %v", fromStatus(err))
 	}
 	r := &run{client: c, sink: t.Sink, stream: stream, steered: make(chan error, 1), ended: make(chan struct{})}
 	r.send(&pb.Down{Message: &pb.Down_Turn{Turn: turnToWire(t)}})
@@ -202,11 +207,10 @@ func (r *run) dispatch(ctx context.Context, up *pb.Up) error {
 			withdraw()
 		}
 	case *pb.Up_Steered:
-		select {
-		case r.steered <- errorFromWire(m.Steered.Error):
-		default:
-			return errors.New("it answered a steer twice")
+		if !r.unanswered.Swap(false) {
+			return errors.New("it answered a steer that was not sent")
 		}
+		r.steered <- errorFromWire(m.Steered.Error)
 	}
 	return nil
 }
@@ -244,6 +248,7 @@ func (c *Client) Steer(_ context.Context, t *Turn, input []Part) error {
 	r := found.(*run)
 	r.steering.Lock()
 	defer r.steering.Unlock()
+	r.unanswered.Store(true)
 	r.send(&pb.Down{Message: &pb.Down_Steer{Steer: &pb.Steer{Input: each(input, partToWire)}}})
 	select {
 	case err := <-r.steered:

@@ -120,6 +120,7 @@ type Status struct {
 type Steerer interface {
 	// Steer is called while Run runs t, one call at a time, possibly before the agent has begun.
 	// It returns nil only if the input reached the turn, and [ErrTurnEnded] if it came too late.
+	// Its ctx ends when the turn is cancelled, or shortly after Run returns.
 	Steer(ctx context.Context, t *Turn, input []Part) error
 }
 

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/pillion-dev/pillion/executor/internal/pb"
+	"github.com/pillion-dev/pillion/executor/internal/secret"
 )
 
 // A Process is how to start a plugin.
@@ -39,7 +40,7 @@ func Launch(ctx context.Context, p Process) (*Client, error) {
 	if p.Log == nil {
 		p.Log = hclog.NewNullLogger()
 	}
-	secret := launchSecret(rand.Text())
+	password := secret.Secret(rand.Text())
 	k := &keeperRunner{process: p, launching: ctx}
 	launcher := plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig:  handshake,
@@ -48,12 +49,12 @@ func Launch(ctx context.Context, p Process) (*Client, error) {
 		SkipHostEnv:      true,
 		AutoMTLS:         runtime.GOOS == "windows", // where the wire is loopback TCP
 		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: socketParent()},
-		GRPCDialOptions:  append(dialOptions(), grpc.WithPerRPCCredentials(secret)),
+		GRPCDialOptions:  append(dialOptions(), grpc.WithPerRPCCredentials(password)),
 		Logger:           quiet{p.Log},
 		SyncStderr:       p.Log.StandardWriter(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
 		RunnerFunc: func(_ hclog.Logger, cmd *exec.Cmd, socketDir string) (runner.Runner, error) {
 			k.socketDir = socketDir
-			k.process.Env = slices.Concat(p.Env, cmd.Env, []string{secretEnv + "=" + string(secret)})
+			k.process.Env = slices.Concat(p.Env, cmd.Env, []string{secret.Env + "=" + string(password)})
 			return k, nil
 		},
 	})
@@ -104,15 +105,6 @@ func socketParent() string {
 	}
 	return "/tmp"
 }
-
-// launchSecret goes with every call.
-type launchSecret string
-
-func (s launchSecret) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{secretKey: string(s)}, nil
-}
-
-func (launchSecret) RequireTransportSecurity() bool { return false }
 
 // quiet demotes go-plugin's own remarks, since the host reports how a plugin ends. What the plugin
 // logs goes to a named logger, at its own level.

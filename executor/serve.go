@@ -2,7 +2,6 @@ package executor
 
 import (
 	"context"
-	"crypto/subtle"
 	"fmt"
 	"os"
 	"os/signal"
@@ -12,17 +11,17 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/status"
-	"google.golang.org/grpc/tap"
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/encoding/proto"
+
+	"github.com/pillion-dev/pillion/executor/internal/secret"
 )
 
 // Serve makes this process a plugin that offers e. When the host stops it, Serve cancels the running
 // turns, waits for them, closes e if it is an io.Closer, and exits. It never returns.
 func Serve(info Info, e Executor) {
-	secret := os.Getenv(secretEnv)
-	if secret == "" {
+	password := secret.Secret(os.Getenv(secret.Env))
+	if password == "" {
 		fmt.Fprintf(os.Stderr, "This is a Pillion plugin, which a host starts. Add it with: pillion plugin install %s\n", os.Args[0])
 		os.Exit(1)
 	}
@@ -39,7 +38,7 @@ func Serve(info Info, e Executor) {
 			Logger:          log,
 			GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
 				forgetLaunch()
-				return newGRPCServer(append(options, grpc.InTapHandle(requireSecret(secret))))
+				return newGRPCServer(append(options, grpc.InTapHandle(password.Require)))
 			},
 		})
 	}()
@@ -54,7 +53,7 @@ func Serve(info Info, e Executor) {
 func newGRPCServer(options []grpc.ServerOption) *grpc.Server {
 	return grpc.NewServer(append(options,
 		grpc.MaxRecvMsgSize(maxMessage), grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(16*window),
-		grpc.WaitForHandlers(true))...)
+		grpc.ForceServerCodecV2(repairing{encoding.GetCodecV2(proto.Name)}), grpc.WaitForHandlers(true))...)
 }
 
 // forgetLaunch keeps what the host told this process from reaching the agent.
@@ -66,15 +65,5 @@ func forgetLaunch() {
 	}
 	for _, name := range []string{"PLUGIN_MIN_PORT", "PLUGIN_MAX_PORT", "PLUGIN_PROTOCOL_VERSIONS", "PLUGIN_CLIENT_CERT", plugin.EnvUnixSocketDir} {
 		_ = os.Unsetenv(name)
-	}
-}
-
-func requireSecret(secret string) tap.ServerInHandle {
-	return func(ctx context.Context, _ *tap.Info) (context.Context, error) {
-		got := strings.Join(metadata.ValueFromIncomingContext(ctx, secretKey), "")
-		if subtle.ConstantTimeCompare([]byte(got), []byte(secret)) != 1 {
-			return nil, status.Error(codes.Unauthenticated, "only the host that started this plugin may call it")
-		}
-		return ctx, nil
 	}
 }

@@ -5,9 +5,13 @@ import (
 	"errors"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/pillion-dev/pillion/executor/internal/pb"
 )
+
+// steerGrace is how long a steer may go on after its turn, to learn whether its input arrived.
+const steerGrace = 2 * time.Second
 
 // Run serves one turn.
 func (s *server) Run(stream pb.Executor_RunServer) error {
@@ -62,6 +66,7 @@ func (s *server) run(stream pb.Executor_RunServer, up *uplink, t *Turn) *pb.Outc
 
 	err := s.protect(func() error { return s.impl.Run(ctx, t) })
 	canceled := ctx.Err() != nil && errors.Is(err, context.Canceled)
+	defer time.AfterFunc(steerGrace, cancel).Stop()
 	steering.Lock()
 	defer steering.Unlock()
 	ended = true

@@ -138,7 +138,7 @@ func (u *uplink) release() {
 	if len(u.held) == 0 {
 		return
 	}
-	u.write(&pb.Up{Message: &pb.Up_Append{Append: &pb.Append{Id: u.heldID, Text: valid(string(u.held))}}})
+	u.write(&pb.Up{Message: &pb.Up_Append{Append: &pb.Append{Id: u.heldID, Text: string(u.held)}}})
 	u.held = u.held[:0]
 	u.next = time.Now().Add(min(pacePerTurn*time.Duration(u.turns.Load()), maxPace))
 }

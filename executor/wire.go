@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
@@ -19,8 +20,6 @@ import (
 const Protocol = 1
 
 const (
-	secretEnv  = "PILLION_PLUGIN_SECRET"
-	secretKey  = "pillion-secret"
 	maxMessage = 256 << 20
 
 	// A fixed window spares the pings with which gRPC would otherwise size it after each message.
@@ -86,6 +85,9 @@ var errHungUp = Errorf(Unavailable, "the connection to the plugin ended")
 func fromStatus(err error) error {
 	if err == nil {
 		return nil
+	}
+	if errors.Is(err, io.EOF) {
+		return errHungUp
 	}
 	s := status.Convert(err)
 	for _, detail := range s.Details() {

@@ -41,7 +41,7 @@ func configFromWire(c *pb.Config) Config {
 func statusToWire(s Status) *pb.Status {
 	c := s.Capabilities
 	return &pb.Status{
-		Readiness: string(s.Readiness), Reason: valid(s.Reason), Remedy: valid(s.Remedy), DisplayName: s.DisplayName, Version: s.Version,
+		Readiness: string(s.Readiness), Reason: s.Reason, Remedy: s.Remedy, DisplayName: s.DisplayName, Version: s.Version,
 		Capabilities: &pb.Capabilities{
 			Approvals: c.Approvals, Steer: c.Steer, Resume: c.Resume, Fork: c.Fork, Threads: c.Threads,
 			OutputSchema: c.OutputSchema, Instructions: c.Instructions, Tools: c.Tools, Env: c.Env, Remote: c.Remote,
@@ -101,7 +101,7 @@ func modelFromWire(m *pb.Model) catalog.Model {
 }
 
 func threadToWire(t Thread) *pb.Thread {
-	return &pb.Thread{Id: t.ID, Title: valid(t.Title), Cwd: t.Cwd, UpdatedUnixMs: t.UpdatedAt.UnixMilli()}
+	return &pb.Thread{Id: t.ID, Title: t.Title, Cwd: t.Cwd, UpdatedUnixMs: t.UpdatedAt.UnixMilli()}
 }
 
 func threadFromWire(t *pb.Thread) Thread {

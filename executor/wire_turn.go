@@ -1,14 +1,9 @@
 package executor
 
 import (
-	"strings"
-
 	"github.com/pillion-dev/pillion/executor/internal/pb"
 	"github.com/pillion-dev/pillion/sandbox"
 )
-
-// valid repairs text that protobuf would refuse to send.
-func valid(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 func turnToWire(t *Turn) *pb.Turn {
 	w := &pb.Turn{
@@ -65,14 +60,14 @@ func partFromWire(p *pb.Part) Part {
 }
 
 func itemToWire(item Item) *pb.Item {
-	w := &pb.Item{Id: item.ID, Status: string(item.Status), Text: valid(item.Text)}
+	w := &pb.Item{Id: item.ID, Status: string(item.Status), Text: item.Text}
 	switch d := item.Detail.(type) {
 	case Answer:
 		w.Detail = &pb.Item_Answer{Answer: &pb.Answer{Questions: each(d.Questions, questionToWire)}}
 	case Reasoning:
 		w.Detail = &pb.Item_Reasoning{Reasoning: &pb.Empty{}}
 	case Command:
-		c := &pb.Command{Command: valid(d.Command), Cwd: valid(d.Cwd)}
+		c := &pb.Command{Command: d.Command, Cwd: d.Cwd}
 		if d.ExitCode != nil {
 			c.ExitCode = new(int32(*d.ExitCode))
 		}
@@ -80,11 +75,11 @@ func itemToWire(item Item) *pb.Item {
 	case FileChange:
 		w.Detail = &pb.Item_FileChange{FileChange: &pb.FileChange{Changes: each(d.Changes, changeToWire)}}
 	case ToolCall:
-		w.Detail = &pb.Item_ToolCall{ToolCall: &pb.ToolCall{Server: d.Server, Tool: d.Tool, ArgumentsJson: valid(string(d.Arguments))}}
+		w.Detail = &pb.Item_ToolCall{ToolCall: &pb.ToolCall{Server: d.Server, Tool: d.Tool, ArgumentsJson: string(d.Arguments)}}
 	case WebSearch:
-		w.Detail = &pb.Item_WebSearch{WebSearch: &pb.WebSearch{Query: valid(d.Query)}}
+		w.Detail = &pb.Item_WebSearch{WebSearch: &pb.WebSearch{Query: d.Query}}
 	case Plan:
-		steps := each(d.Steps, func(s Step) *pb.Step { return &pb.Step{Text: valid(s.Text), Status: s.Status} })
+		steps := each(d.Steps, func(s Step) *pb.Step { return &pb.Step{Text: s.Text, Status: s.Status} })
 		w.Detail = &pb.Item_Plan{Plan: &pb.Plan{Steps: steps}}
 	case Diff:
 		w.Detail = &pb.Item_Diff{Diff: &pb.Empty{}}
@@ -124,7 +119,7 @@ func itemFromWire(w *pb.Item) Item {
 }
 
 func changeToWire(c Change) *pb.Change {
-	return &pb.Change{Path: valid(c.Path), Action: c.Action, MovedTo: valid(c.MovedTo), Diff: valid(c.Diff)}
+	return &pb.Change{Path: c.Path, Action: c.Action, MovedTo: c.MovedTo, Diff: c.Diff}
 }
 
 func changeFromWire(c *pb.Change) Change {
@@ -147,7 +142,7 @@ func usageFromWire(u *pb.Usage) Usage {
 
 func requestToWire(r Request) *pb.Request {
 	return &pb.Request{
-		Kind: string(r.Kind), Title: valid(r.Title), Reason: valid(r.Reason), Command: valid(r.Command), Cwd: valid(r.Cwd),
+		Kind: string(r.Kind), Title: r.Title, Reason: r.Reason, Command: r.Command, Cwd: r.Cwd,
 		Changes: each(r.Changes, changeToWire), Unsandboxed: r.Unsandboxed, Questions: each(r.Questions, questionToWire),
 		SchemaJson: string(r.Schema), DetailsJson: string(r.Details),
 	}

@@ -1,4 +1,6 @@
-// Package executortest tests executors over the real wire.
+// Package executortest tests executors over the real wire. [Check] holds a Go executor to the
+// contract, and [CheckProgram] a plugin in any language. For tests of your own, [Start] serves an
+// executor and a [Recorder] keeps what a turn reports.
 //
 // It does not import package testing, so programs can use it too.
 package executortest
