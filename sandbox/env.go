@@ -95,10 +95,7 @@ func lazyRegexp(expr string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
 
-func holdsSecret(value string) bool {
-	// The first test spares long lists such as PATH the slower second one.
-	return strings.ContainsAny(value, "@= ") && secretValue().MatchString(value)
-}
+func holdsSecret(value string) bool { return secretValue().MatchString(value) }
 
 func isProxy(name string) bool {
 	return slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"}, strings.ToUpper(name))

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -16,6 +17,8 @@ const adoptsOrphans = true
 func becomeKeeper() error {
 	// A name without "pillion" in it, so that `pkill -9 pillion` leaves someone to clean up.
 	_ = os.WriteFile("/proc/self/comm", []byte("keeper"), 0)
+	// A file that the starter inherited open would get past Landlock.
+	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	return os.NewSyscallError("become a subreaper", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 }
 
