@@ -12,7 +12,10 @@ import (
 // to Writable, terminals and, under [WorkspaceWrite], Cwd. From Linux 6.12 it
 // cannot signal a process outside its tree or reach its abstract sockets; from
 // Landlock ABI 9, nor its other Unix sockets, those for name lookup aside.
-// Landlock does not cover names in a hidden folder, or a file's mode and times.
+//
+// The names in a hidden folder can still be listed, and any file's mode and
+// times changed. What appears later directly in a folder above a hidden one
+// cannot be read until the agent is started again.
 //
 // Landlock cannot make an exception inside a writable folder, so [Start] refuses
 // a Hidden or Protected path there. [FullAccess] confines nothing.
