@@ -25,6 +25,9 @@ type Message struct {
 	Choices  Choices         `json:"choices,omitzero"`
 	Metadata json.RawMessage `json:"metadata,omitempty"` // an object without "pillion"; kept, and read for aliases
 
+	// After is, in a task's history, how many items the task had when the message came.
+	After int `json:"after,omitempty"`
+
 	// TextOnly limits what A2A clients see of the task to its answer.
 	TextOnly bool `json:"-"`
 }

@@ -129,5 +129,6 @@ func (t *task) steer(ctx context.Context, who api.Caller, m api.Message, digest 
 		return nil, api.Errorf(api.OutcomeUnknown, "the message reached the turn, but %v", err)
 	}
 	t.record.History = append(t.record.History, m)
+	t.announce()
 	return t.newStream(), nil
 }

@@ -24,6 +24,7 @@ type Stream struct {
 
 	task  *task // nil if it had ended
 	ready chan struct{}
+	read  bool // Next has returned an event, so the snapshot is out of date
 
 	mu      sync.Mutex
 	events  []api.Event
@@ -81,6 +82,7 @@ func (s *Stream) Next(ctx context.Context) (api.Event, error) {
 			s.events[0] = api.Event{}
 			s.events, s.backlog = s.events[1:], s.backlog-cost(e)
 			s.mu.Unlock()
+			s.read = true
 			return e, nil
 		}
 		err := s.err
@@ -96,9 +98,12 @@ func (s *Stream) Next(ctx context.Context) (api.Event, error) {
 	}
 }
 
-// Wait returns the task once it has ended or requires input, in place of calls of Next.
+// Wait returns the task once it has ended or requires input. It skips the events until then.
 func (s *Stream) Wait(ctx context.Context) (api.Task, error) {
 	current := s.Task
+	if s.read {
+		current = s.task.snapshot()
+	}
 	for !current.State.Final() && current.State != api.InputRequired {
 		switch e, err := s.Next(ctx); {
 		case api.CodeOf(err) == api.TooMany:

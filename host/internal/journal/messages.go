@@ -11,7 +11,7 @@ import (
 // parts moved to files. Receipt finds a user's message again.
 func (tx *Tx) AddMessage(t Task, m api.Message, digest []byte) api.Message {
 	m.Choices.Env = nil
-	m.TaskID, m.ContextID = t.ID, t.ContextID
+	m.TaskID, m.ContextID, m.After = t.ID, t.ContextID, len(t.Items)
 	m.Parts = slices.Clone(m.Parts)
 	for i, p := range m.Parts {
 		if len(p.Text)+len(p.Data)+len(p.Bytes) <= api.InlineLimit {
