@@ -102,9 +102,9 @@ type Status struct {
 	Version        string // likewise
 
 	// Capabilities are what Run can do. Steer, Fork and Threads follow from the interfaces that
-	// the executor implements, unless NoSteer takes Steer back.
-	Capabilities catalog.Capabilities
-	NoSteer      bool
+	// the executor implements, unless the matching No takes one back for this agent.
+	Capabilities               catalog.Capabilities
+	NoSteer, NoFork, NoThreads bool
 
 	Sandboxes       []sandbox.Mode // those really enforced here; none if it runs no local commands
 	Models          []catalog.Model

@@ -102,8 +102,10 @@ func (s *server) Check(ctx context.Context, _ *pb.Empty) (*pb.Status, error) {
 	}
 	_, steers := s.impl.(Steerer)
 	status.Capabilities.Steer = steers && !status.NoSteer
-	_, status.Capabilities.Fork = s.impl.(Forker)
-	_, status.Capabilities.Threads = s.impl.(ThreadLister)
+	_, forks := s.impl.(Forker)
+	status.Capabilities.Fork = forks && !status.NoFork
+	_, lists := s.impl.(ThreadLister)
+	status.Capabilities.Threads = lists && !status.NoThreads
 	return statusToWire(status), nil
 }
 
