@@ -63,6 +63,15 @@ func openStateDir(path string, keepToken bool) (*stateDir, error) {
 	return s, nil
 }
 
+// Running reports whether a host has that state_dir now. A host that was killed leaves a host.json
+// behind, and some other program may have its port by now.
+func Running(stateDir string) bool {
+	lock := flock.New(filepath.Join(stateDir, lockFile), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
 func (s *stateDir) file(name string) string {
 	if s.path == "" {
 		return ""

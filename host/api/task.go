@@ -129,8 +129,8 @@ type Event struct {
 	Item   *Item
 
 	// Append says that Item.Text follows the text so far, and that Item.Detail is nil unless it has
-	// changed. Otherwise Item is new, or replaces the one with its ID. An event's text is at most
-	// 256 KiB, and an item's last event has a Status other than running.
+	// changed, which only an answer's can. Otherwise Item is new, or replaces the one with its ID.
+	// An event's text is at most 256 KiB, and an item's last event has a Status other than running.
 	Append bool
 }
 
@@ -155,6 +155,7 @@ func (t *Task) Apply(e Event) {
 // A TaskQuery asks for one page of a caller's tasks, the most recently updated first.
 type TaskQuery struct {
 	ContextID    string
+	Executor     string
 	State        State
 	UpdatedSince time.Time
 	Cursor       string

@@ -125,8 +125,8 @@ func (tx *Tx) DeleteContext(key int64) {
 func (tx *Tx) CopyTasks(from, to int64, newID func() string) {
 	var key int64
 	for _, old := range all(tx, `SELECT key FROM tasks WHERE context = ? ORDER BY key`, []any{from}, &key, &key) {
-		copied := tx.exec(`INSERT INTO tasks (id, principal, context, state, created, updated, text_only, turn_json, request_json)
-			SELECT ?, principal, ?, state, created, updated, text_only, turn_json, request_json FROM tasks WHERE key = ?`, newID(), to, old)
+		copied := tx.exec(`INSERT INTO tasks (id, principal, context, executor, state, created, updated, text_only, turn_json, request_json)
+			SELECT ?, principal, ?, executor, state, created, updated, text_only, turn_json, request_json FROM tasks WHERE key = ?`, newID(), to, old)
 		tx.exec(`INSERT INTO messages (task, principal, message_json) SELECT ?, principal, message_json FROM messages WHERE task = ? ORDER BY key`, copied, old)
 		tx.exec(`INSERT INTO files SELECT ?, n, name, media_type, content FROM files WHERE task = ?`, copied, old)
 		tx.exec(`INSERT INTO items SELECT ?, n, kind, status, detail_json FROM items WHERE task = ?`, copied, old)

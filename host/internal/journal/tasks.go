@@ -27,9 +27,9 @@ func (t *Task) columns() []any {
 
 // AddTask stores a new task, without its history, and sets its Key.
 func (tx *Tx) AddTask(t *Task) {
-	t.Key = tx.exec(`INSERT INTO tasks (id, principal, context, state, created, updated, text_only, turn_json, request_json)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'null')`,
-		t.ID, t.Principal, t.Context, string(t.State), t.CreatedAt.UnixMicro(), t.UpdatedAt.UnixMicro(), t.TextOnly, tx.json(t.Turn))
+	t.Key = tx.exec(`INSERT INTO tasks (id, principal, context, executor, state, created, updated, text_only, turn_json, request_json)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'null')`,
+		t.ID, t.Principal, t.Context, t.Turn.Executor, string(t.State), t.CreatedAt.UnixMicro(), t.UpdatedAt.UnixMicro(), t.TextOnly, tx.json(t.Turn))
 }
 
 // SetStatus replaces a task's status.
@@ -73,6 +73,7 @@ func (j *Journal) Tasks(principal string, q api.TaskQuery) (page api.TaskPage, e
 	// The context's key implies the principal. Naming that too would invite the wrong index.
 	where.when(q.ContextID != "", `context = (SELECT key FROM contexts WHERE principal = ? AND id = ?)`, principal, q.ContextID)
 	where.when(q.ContextID == "", `principal = ?`, principal)
+	where.when(q.Executor != "", `executor = ?`, q.Executor)
 	where.when(q.State != "", `state = ?`, string(q.State))
 	count := `SELECT coalesce(sum(n), 0) FROM task_counts`
 	if q.ContextID != "" || !q.UpdatedSince.IsZero() {

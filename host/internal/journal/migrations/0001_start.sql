@@ -31,6 +31,7 @@ CREATE TABLE tasks (
   id           TEXT NOT NULL UNIQUE,
   principal    TEXT NOT NULL,
   context      INTEGER NOT NULL,
+  executor     TEXT NOT NULL,
   state        TEXT NOT NULL,
   created      INTEGER NOT NULL,
   updated      INTEGER NOT NULL,
@@ -40,6 +41,7 @@ CREATE TABLE tasks (
   indexed      INTEGER NOT NULL DEFAULT 0 -- it has ended, and its words are in search
 ) STRICT;
 CREATE INDEX tasks_by_update ON tasks (principal, updated);
+CREATE INDEX tasks_by_executor ON tasks (principal, executor, updated);
 CREATE INDEX tasks_by_state ON tasks (principal, state, updated);
 CREATE INDEX tasks_by_context ON tasks (context);
 CREATE INDEX tasks_unindexed ON tasks (indexed) WHERE indexed = 0;
@@ -47,27 +49,28 @@ CREATE INDEX tasks_unindexed ON tasks (indexed) WHERE indexed = 0;
 -- Every list reports its total, which must not cost a scan.
 CREATE TABLE task_counts (
   principal TEXT NOT NULL,
+  executor  TEXT NOT NULL,
   state     TEXT NOT NULL,
   n         INTEGER NOT NULL,
-  PRIMARY KEY (principal, state)
+  PRIMARY KEY (principal, executor, state)
 ) STRICT, WITHOUT ROWID;
 
 -- +goose StatementBegin
 CREATE TRIGGER task_added AFTER INSERT ON tasks BEGIN
-  INSERT INTO task_counts VALUES (new.principal, new.state, 1) ON CONFLICT DO UPDATE SET n = n + 1;
+  INSERT INTO task_counts VALUES (new.principal, new.executor, new.state, 1) ON CONFLICT DO UPDATE SET n = n + 1;
 END;
 -- +goose StatementEnd
 
 -- +goose StatementBegin
 CREATE TRIGGER task_moved AFTER UPDATE OF state ON tasks WHEN old.state != new.state BEGIN
-  UPDATE task_counts SET n = n - 1 WHERE principal = old.principal AND state = old.state;
-  INSERT INTO task_counts VALUES (new.principal, new.state, 1) ON CONFLICT DO UPDATE SET n = n + 1;
+  UPDATE task_counts SET n = n - 1 WHERE principal = old.principal AND executor = old.executor AND state = old.state;
+  INSERT INTO task_counts VALUES (new.principal, new.executor, new.state, 1) ON CONFLICT DO UPDATE SET n = n + 1;
 END;
 -- +goose StatementEnd
 
 -- +goose StatementBegin
 CREATE TRIGGER task_removed AFTER DELETE ON tasks BEGIN
-  UPDATE task_counts SET n = n - 1 WHERE principal = old.principal AND state = old.state;
+  UPDATE task_counts SET n = n - 1 WHERE principal = old.principal AND executor = old.executor AND state = old.state;
   DELETE FROM messages WHERE task = old.key;
   DELETE FROM files WHERE task = old.key;
   DELETE FROM items WHERE task = old.key;
