@@ -46,13 +46,17 @@ type Journal struct {
 func Open(path string) (*Journal, error) {
 	name := url.URL{Scheme: "file", Path: "/" + rand.Text(), RawQuery: "vfs=memdb"}
 	if path != "" {
+		absolute, err := filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
 		// SQLite would create it readable by all, and gives its log files the same mode.
 		f, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 		if err != nil {
 			return nil, err
 		}
 		_ = f.Close()
-		name = url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: "_pragma=synchronous(normal)"}
+		name = url.URL{Scheme: "file", Path: filepath.ToSlash(absolute), RawQuery: "_pragma=synchronous(normal)"}
 		if name.Path[0] != '/' {
 			name.Path = "/" + name.Path // as in /C:/Users
 		}
