@@ -35,7 +35,7 @@ func parserFor(path string) koanf.Parser { return parsers()[strings.ToLower(file
 // folder that goes with it.
 func (s Sources) Locate() (file, executorsDir string, err error) {
 	env := environment(s.Environ)
-	if file = s.named(); file != "" {
+	if file = s.Named(); file != "" {
 		return file, filepath.Join(filepath.Dir(file), "executors.d"), nil
 	}
 	dir := env.configDir(runtime.GOOS)

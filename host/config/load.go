@@ -50,17 +50,37 @@ type loader struct {
 	problems
 	env     environment
 	values  *koanf.Koanf
-	origins map[string]string // by key, the layer that set it last
-	sources map[string]Source // by executor
-	files   []string          // those that it read, or tried to
+	origins map[string]string         // by key, the layer that set it last
+	sources map[string]Source         // by executor
+	files   []string                  // those that it read, or tried to
+	omit    struct{ file, id string } // an entry to load without
 }
 
 func newLoader(s Sources) *loader {
 	return &loader{Sources: s, env: s.Environ, values: koanf.New(delimiter), origins: map[string]string{}, sources: map[string]Source{}}
 }
 
-// named returns the file that the user chose, if any.
-func (s Sources) named() string {
+// StateDir returns the folder that Load would, whatever else is wrong with the configuration: a
+// host goes on running when its file is broken, and its clients must still find it.
+func (s Sources) StateDir() (string, error) {
+	l := newLoader(s)
+	file, _, err := l.Locate()
+	if file != "" {
+		l.file(file, false)
+	}
+	l.variables()
+	l.flags()
+	dir := cmp.Or(l.values.String("state_dir"), l.env.stateDir(runtime.GOOS))
+	if dir == "" {
+		return "", &Error{Key: "state_dir", Problem: noHome}
+	}
+	return dir, err
+}
+
+const noHome = "there is no home folder to keep it in; set it, or HOME"
+
+// Named returns the file that the user chose, if any.
+func (s Sources) Named() string {
 	env := environment(s.Environ)
 	return env.abs("", cmp.Or(s.File, env.get(configVariable)))
 }
@@ -127,6 +147,9 @@ func (l *loader) file(path string, dropIn bool) {
 			return
 		}
 	}
+	if executors, ok := values["executors"].(map[string]any); ok && path == l.omit.file {
+		delete(executors, l.omit.id)
+	}
 	l.merge(from, values)
 }
 
@@ -177,7 +200,7 @@ func (l *loader) merge(from layer, values tree) {
 func (l *loader) complete(c *Config, configured []string) {
 	cwd, _ := os.Getwd()
 	if c.StateDir = cmp.Or(c.StateDir, l.env.stateDir(runtime.GOOS)); c.StateDir == "" {
-		l.add("state_dir", "there is no home folder to keep it in; set it, or HOME")
+		l.add("state_dir", noHome)
 	}
 	if dir := realPath(cwd); !l.values.Exists("workspaces") && filepath.Dir(dir) != dir &&
 		!sandbox.Contains(dir, realPath(l.env.home())) && !sandbox.Contains(realPath(c.StateDir), dir) {

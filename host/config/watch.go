@@ -96,7 +96,7 @@ func (w *watcher) read() reading {
 		l := newLoader(s)
 		c, err := l.load()
 		folders := []string{dropIns}
-		if w.named() == "" {
+		if w.Named() == "" {
 			folders = append(folders, l.env.configDir(runtime.GOOS))
 		}
 		if !w.follow(l.files, folders) {

@@ -1,0 +1,5 @@
+package display
+
+import "golang.org/x/sys/unix"
+
+const getMode, flushAndSetMode = unix.TIOCGETA, unix.TIOCSETAF
