@@ -1,0 +1,178 @@
+package codex
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/pillion-dev/pillion/executor"
+	"github.com/pillion-dev/pillion/sandbox"
+)
+
+// Codex has two ways to name a sandbox. A profile can hide and protect paths, but the Codex CLI
+// cannot resume a thread that was left on one of ours. A sandboxPolicy keeps the hidden paths of
+// the profile before it, and nothing else. So threads load on a profile, and a turn names one only
+// where a sandboxPolicy would be too wide.
+const (
+	readOnlyProfile  = "pillion-read-only"
+	workspaceProfile = "pillion-workspace"
+	threadProfile    = "pillion-thread" // workspaceProfile, with what depends on the cwd
+)
+
+// The access that a profile gives to a path.
+const (
+	noAccess    = "none" // Unlike "deny", it does not keep an older Codex from starting.
+	readAccess  = "read"
+	writeAccess = "write"
+)
+
+// A policy turns the host's sandbox into Codex's. Its paths are free of links.
+type policy struct {
+	hidden    []string
+	protected []string
+	own       []string // Codex's folders: protected, though a workspace may lie below them
+	writable  []string
+	network   bool
+	git       bool
+}
+
+func newPolicy(c executor.Config, home, binary string) (policy, error) {
+	p := policy{
+		// Some path must be hidden: only then does Codex sandbox the commands that its rules allow.
+		hidden:    resolved(append(slices.Clip(c.Hidden), filepath.Join(home, "auth.json"))...),
+		protected: resolved(c.Protected...),
+		own:       resolved(home, filepath.Dir(resolved(binary)[0])),
+		network:   c.Network,
+		git:       c.GitWrite,
+	}
+	// A longer path would reopen part of a shorter one.
+	p.protected = outside(p.hidden, p.protected)
+	p.own = outside(p.hidden, p.own)
+	p.writable = outside(slices.Concat(p.hidden, p.protected), resolved(c.WritableRoots...))
+
+	for _, path := range slices.Concat(p.hidden, p.protected, p.own, p.writable) {
+		if strings.ContainsAny(path, "*?[]") {
+			return p, executor.Errorf(executor.Unavailable, "Codex's sandbox cannot guard %s, which it would read as a pattern", path).
+				WithRemedy("move it to a path without *, ?, [ or ]")
+		}
+	}
+	return p, nil
+}
+
+// flags define the profiles for the whole process, where exec can name them too.
+func (p policy) flags() []string {
+	readOnly := profile{Extends: ":read-only", Filesystem: map[string]string{}}
+	readOnly.give(noAccess, p.hidden...)
+
+	workspace := profile{Extends: ":workspace", Filesystem: map[string]string{}, Network: map[string]bool{"enabled": p.network}}
+	workspace.give(writeAccess, slices.Concat(p.writable, p.anchors(p.roots()...))...)
+	workspace.give(readAccess, slices.Concat(p.protected, p.own)...)
+	workspace.give(noAccess, p.hidden...)
+
+	var text strings.Builder
+	_ = toml.NewEncoder(&text).SetTablesInline(true).Encode(map[string]map[string]profile{ // It always encodes.
+		"permissions": {readOnlyProfile: readOnly, workspaceProfile: workspace},
+	})
+	return []string{"-c", strings.TrimSpace(text.String()), "-c", `default_permissions="` + readOnlyProfile + `"`}
+}
+
+func (p profile) give(access string, paths ...string) {
+	for _, path := range paths {
+		p.Filesystem[path] = access
+	}
+}
+
+// admit refuses a cwd in which the mode could not be kept.
+func (p policy) admit(mode sandbox.Mode, cwd string) error {
+	switch {
+	case mode == sandbox.FullAccess:
+		return nil
+	case within(p.hidden, cwd):
+		return executor.Errorf(executor.InvalidInput, "%s is hidden from sandboxed turns", cwd).WithRemedy("pick another cwd")
+	case mode == sandbox.WorkspaceWrite && (within(p.protected, cwd) || slices.Contains(p.own, cwd)):
+		return executor.Errorf(executor.InvalidInput, "%s holds configuration or programs that a sandboxed turn may not write", cwd).
+			WithRemedy("pick another cwd, or the read-only sandbox")
+	}
+	return nil
+}
+
+// plain returns the sandboxPolicy for a mode. An unknown mode gets the narrowest.
+func (p policy) plain(mode sandbox.Mode) *sandboxPolicy {
+	switch mode {
+	case sandbox.FullAccess:
+		return &sandboxPolicy{Type: "dangerFullAccess"}
+	case sandbox.WorkspaceWrite:
+		return &sandboxPolicy{Type: "workspaceWrite", NetworkAccess: p.network, WritableRoots: p.writable}
+	}
+	return &sandboxPolicy{Type: "readOnly"}
+}
+
+// profileFor returns the profile for the whole process that stands for a sandboxed mode.
+func profileFor(mode sandbox.Mode) string {
+	if mode == sandbox.WorkspaceWrite {
+		return workspaceProfile
+	}
+	return readOnlyProfile
+}
+
+// at returns the profile for writing in cwd, or nil if a sandboxPolicy is as good.
+func (p policy) at(cwd string) *profile {
+	at := profile{Extends: workspaceProfile, Filesystem: map[string]string{}}
+	roots := append(p.roots(), cwd)
+	at.give(writeAccess, p.anchors(roots...)...)
+	if dirs := p.gitDirs(cwd); len(dirs) > 0 {
+		at.give(writeAccess, dirs...)
+		at.give(readAccess, gitControls(dirs)...)
+	}
+	for _, path := range slices.Concat(p.protected, p.own) {
+		if within(roots, path) {
+			at.give(readAccess, path)
+		}
+	}
+	if len(at.Filesystem) == 0 {
+		return nil
+	}
+	return &at
+}
+
+// anchors returns the folders between a writable root and a guarded path. As roots of their own
+// they cannot be renamed, which would carry the path away from its guard.
+func (p policy) anchors(roots ...string) (dirs []string) {
+	guarded := slices.Concat(p.hidden, p.protected, p.own)
+	for _, path := range guarded {
+		for dir := filepath.Dir(path); dir != filepath.Dir(dir) && within(roots, filepath.Dir(dir)); dir = filepath.Dir(dir) {
+			if exists(dir) {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	return outside(guarded, dirs)
+}
+
+// roots returns what workspace-write may write in any cwd.
+func (p policy) roots() []string { return append(resolved("/tmp", os.TempDir()), p.writable...) }
+
+// resolved follows the links in as much of each path as exists.
+func resolved(paths ...string) []string {
+	all := make([]string, len(paths))
+	for i, path := range paths {
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			path = target
+		} else if parent := filepath.Dir(path); parent != path {
+			path = filepath.Join(resolved(parent)[0], filepath.Base(path))
+		}
+		all[i] = path
+	}
+	return all
+}
+
+func within(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return sandbox.Contains(dir, path) })
+}
+
+func outside(dirs, paths []string) []string {
+	return slices.DeleteFunc(paths, func(path string) bool { return within(dirs, path) })
+}

@@ -1,0 +1,119 @@
+package codex
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/pillion-dev/pillion/catalog"
+	"github.com/pillion-dev/pillion/executor"
+	"github.com/pillion-dev/pillion/plugins/internal/jsonrpc"
+	"github.com/pillion-dev/pillion/sandbox"
+)
+
+// textLimit is the most characters that Codex takes in one message.
+const textLimit = 1 << 20
+
+// Check asks Codex what it offers now. What keeps it from running a turn is a status, not an error.
+func (e *Executor) Check(ctx context.Context) (status executor.Status, err error) {
+	e.renew()
+	err = e.use(ctx, func(s *server) (err error) {
+		if status, err = s.status(ctx); err == nil {
+			s.unready.Store(status.Readiness != catalog.Ready)
+		}
+		return err
+	})
+	if fault, ok := errors.AsType[*executor.Error](err); ok && fault.Code == executor.Unavailable {
+		return unready(status, fault), nil
+	}
+	return status, err
+}
+
+func (s *server) status(ctx context.Context) (executor.Status, error) {
+	status := executor.Status{
+		Readiness: catalog.Ready,
+		Version:   s.version,
+		Capabilities: catalog.Capabilities{
+			Approvals: true, Resume: !s.Ephemeral, OutputSchema: true, Instructions: true, Tools: true, Env: !s.legacy,
+		},
+		Sandboxes:      sandbox.Modes(),
+		TextLimit:      textLimit,
+		Operations:     s.operations(),
+		LoginOperation: loginOperation,
+	}
+	user, err := s.readConfig(ctx)
+	if fault, ok := errors.AsType[*executor.Error](err); ok && fault.Code == executor.Unavailable {
+		return unready(status, fault), nil
+	} else if err != nil {
+		return status, err
+	}
+	account, err := accountRead.call(ctx, s, none{})
+	if err != nil {
+		return status, s.explain(err)
+	}
+	listed, err := allPages(ctx, s, modelList, func(p pageParams) modelListParams { return modelListParams{p, true} })
+	if err != nil {
+		return status, s.explain(err)
+	}
+	status.Models, status.DefaultModel = s.models(listed, user)
+	status.PreferredEffort = user.Effort
+
+	if fault := s.sandboxFault(ctx); fault != nil {
+		status.Sandboxes = []sandbox.Mode{sandbox.FullAccess}
+		if s.Sandbox != sandbox.FullAccess {
+			return unready(status, fault), nil
+		}
+	}
+	if key := user.Providers[user.Provider].EnvKey; key != "" && os.Getenv(key) == "" && !s.definedByCodex(key) {
+		return unready(status, executor.Errorf(executor.AuthRequired, "the provider %q needs the variable %s, which Codex does not get", user.Provider, key).
+			WithRemedy("set %s, and name it in this executor's pass_env", key)), nil
+	}
+	if account.RequiresAuth && account.Account == nil {
+		return unready(status, s.loggedOut()), nil
+	}
+	return status, nil
+}
+
+func unready(status executor.Status, fault *executor.Error) executor.Status {
+	status.Readiness, status.Reason, status.Remedy = catalog.Unavailable, fault.Message, fault.Remedy
+	if fault.Code == executor.AuthRequired {
+		status.Readiness = catalog.AuthRequired
+	}
+	return status
+}
+
+func (s *server) readConfig(ctx context.Context) (*userConfig, error) {
+	result, err := configRead.call(ctx, s, none{})
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
+		return nil, executor.Errorf(executor.Unavailable, "Codex cannot read its configuration: %s", s.redact(refusal.Message)).
+			WithRemedy("correct Codex's config.toml")
+	} else if err != nil {
+		return nil, err
+	}
+	s.user.Store(&result.Config)
+	return &result.Config, nil
+}
+
+// definedByCodex reports whether the .env file in Codex's home, which Codex loads, names key.
+func (s *server) definedByCodex(key string) bool {
+	text, _ := os.ReadFile(filepath.Join(s.home, ".env"))
+	return strings.Contains(string(text), key)
+}
+
+// sandboxFault says why Codex cannot enforce a sandbox here, if it cannot.
+func (s *server) sandboxFault(ctx context.Context) *executor.Error {
+	if s.legacy {
+		return executor.Errorf(executor.Unsupported, "Codex %s cannot hide Pillion's files from a sandboxed command", s.version).
+			WithRemedy("update Codex: npm install -g @openai/codex")
+	}
+	if runtime.GOOS == "windows" {
+		if r, _ := windowsReadiness.call(ctx, s, nil); r.Status != "ready" {
+			return executor.Errorf(executor.Unsupported, "Codex's Windows sandbox is not set up").
+				WithRemedy("run `codex` once and let it set up its sandbox")
+		}
+	}
+	return nil
+}

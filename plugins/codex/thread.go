@@ -1,0 +1,239 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pillion-dev/pillion/executor"
+	"github.com/pillion-dev/pillion/plugins/internal/jsonrpc"
+	"github.com/pillion-dev/pillion/sandbox"
+)
+
+// A thread is one that Codex has loaded for a conversation. Once loaded is closed, it belongs to
+// the conversation's running turn.
+type thread struct {
+	loaded chan struct{}
+	err    error
+	id     string
+	config threadConfig
+
+	bound   string // the id, once the host knows it
+	exposed bool   // a turn with full access made Codex forget the hidden paths
+	total   tokens // of the last usage report
+	kept    keptCommands
+}
+
+// load returns the thread for a turn, and calls Codex only if it is not loaded as the turn needs it.
+func (s *server) load(ctx context.Context, t *executor.Turn) (*thread, error) {
+	setup, err := s.setup(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	th, err := s.threadOf(ctx, t.Conversation)
+	if err != nil {
+		return nil, err
+	}
+	if th != nil {
+		if th.bound == t.Conversation.Thread && reflect.DeepEqual(th.config, setup.Config) {
+			return th, nil
+		}
+		if t.Conversation.Thread != "" && (s.Ephemeral || s.legacy) {
+			return nil, executor.Errorf(executor.Unsupported,
+				"this turn changes the environment, web search or repository, for which its thread must be reloaded, and it cannot be").
+				WithRemedy("start a new conversation, or use a current Codex without ephemeral_threads")
+		}
+		if err := s.release(ctx, t.Conversation); err != nil {
+			return nil, err
+		}
+	}
+
+	th = &thread{loaded: make(chan struct{}), config: setup.Config, bound: t.Conversation.Thread}
+	s.mu.Lock()
+	s.threads[t.Conversation.ID] = th
+	s.mu.Unlock()
+	// A cancel does not wait for this, and must not leave a loaded thread that nobody knows of.
+	tools := dynamicTools(t.Tools)
+	go func() {
+		defer close(th.loaded)
+		th.id, th.err = s.open(th.bound, setup, tools)
+	}()
+	if _, err := s.threadOf(ctx, t.Conversation); err != nil {
+		return nil, err
+	}
+	return th, th.err
+}
+
+func (s *server) open(id string, setup threadSetup, tools []dynamicTool) (string, error) {
+	if id == "" {
+		started, err := threadStart.call(context.Background(), s, threadStartParams{setup, s.Ephemeral, tools})
+		return started.Thread.ID, err
+	}
+	// Codex stores a thread's tools with it.
+	return id, threadResume.do(context.Background(), s, threadLoadParams{threadRef{id}, setup, true})
+}
+
+// threadOf returns the conversation's loaded thread, or nil.
+func (s *server) threadOf(ctx context.Context, c executor.Conversation) (*thread, error) {
+	s.mu.Lock()
+	th := s.threads[c.ID]
+	s.mu.Unlock()
+	if th == nil {
+		return nil, nil
+	}
+	select {
+	case <-th.loaded:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if th.err != nil {
+		s.forget(c)
+		return nil, nil
+	}
+	return th, nil
+}
+
+func (s *server) forget(c executor.Conversation) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.threads, c.ID)
+}
+
+// setup says how to load a turn's thread. It is always read-only: on a writable one Codex would
+// mark the project as trusted in the user's configuration, and run what its .codex folder names.
+func (s *server) setup(ctx context.Context, t *executor.Turn) (setup threadSetup, err error) {
+	user := s.user.Load()
+	if user == nil {
+		if user, err = s.readConfig(ctx); err != nil {
+			return setup, err
+		}
+	}
+	// What is left false is switched off: goals and sub-agents work outside any turn, unbounded
+	// retries never fail, and a login shell or its snapshot brings hidden variables back.
+	setup = threadSetup{Cwd: t.Conversation.Cwd, Model: t.Model, Config: threadConfig{
+		WebSearch: t.Options[optionWebSearch],
+		Shell:     commandEnv(user.Shell, s.HiddenEnv, t.Env),
+	}}
+	if t.Instructions != "" {
+		setup.Instructions = strings.TrimSpace(user.Instructions + "\n\n" + t.Instructions)
+	}
+	if s.legacy {
+		setup.Sandbox = "read-only"
+	} else {
+		setup.Permissions, setup.Config.Agents, setup.Config.Profile = readOnlyProfile, new(false), s.policy.at(t.Conversation.Cwd)
+	}
+	return setup, nil
+}
+
+func dynamicTools(tools []executor.Tool) (all []dynamicTool) {
+	for _, t := range tools {
+		if len(t.Schema) == 0 {
+			t.Schema = []byte(`{"type":"object"}`)
+		}
+		all = append(all, dynamicTool{"function", t.Name, t.Description, t.Schema})
+	}
+	return all
+}
+
+// Release unloads the conversation's thread, which stops its commands and MCP servers and lets
+// another Codex take it.
+func (e *Executor) Release(ctx context.Context, c executor.Conversation) error {
+	return e.use(ctx, func(s *server) error { return s.explain(s.release(ctx, c)) })
+}
+
+func (s *server) release(ctx context.Context, c executor.Conversation) error {
+	th, err := s.threadOf(ctx, c)
+	if th == nil {
+		return err
+	}
+	if err := s.dropKept(th); err != nil {
+		return err
+	}
+	s.forget(c)
+	return s.unload(th.id)
+}
+
+// unload returns once the thread is closed: until then, a resume would keep its old setup.
+func (s *server) unload(id string) error {
+	in, stop := s.listen(id)
+	defer stop()
+	result, err := threadUnsubscribe.call(context.Background(), s, threadRef{id})
+	if err != nil || result.Status != "unsubscribed" || s.legacy {
+		return err
+	}
+	for deadline := time.After(s.timeout); ; {
+		select {
+		case <-in.filled:
+			if slices.Contains(in.take(), event(threadGone{threadRef{id}})) {
+				return nil
+			}
+		case <-deadline:
+			return s.fail(fmt.Errorf("%s: %w", threadClosed, jsonrpc.ErrTimeout))
+		case <-s.life.Done():
+			return context.Cause(s.life)
+		}
+	}
+}
+
+// Fork copies the conversation's thread.
+func (e *Executor) Fork(ctx context.Context, c executor.Conversation) (id string, _ error) {
+	if e.config.Ephemeral {
+		return "", executor.Errorf(executor.Unsupported, "Codex cannot fork an ephemeral thread").
+			WithRemedy("switch settings.ephemeral_threads off")
+	}
+	if c.Thread == "" {
+		return "", nil
+	}
+	err := e.use(ctx, func(s *server) error {
+		setup, err := s.setup(ctx, &executor.Turn{Conversation: c})
+		if err != nil {
+			return err
+		}
+		fork, err := threadFork.call(context.WithoutCancel(ctx), s, threadLoadParams{threadRef{c.Thread}, setup, true})
+		if err != nil {
+			return s.explain(err)
+		}
+		id = fork.Thread.ID
+		return s.explain(errors.Join(s.leaveProfile(id), s.unload(id))) // Its first turn loads it as that turn needs it.
+	})
+	return id, err
+}
+
+// leaveProfile makes a thread one that the Codex CLI can resume, and keeps its hidden paths.
+func (s *server) leaveProfile(id string) error {
+	if s.legacy {
+		return nil
+	}
+	return threadUpdate.do(context.Background(), s, threadSettings{threadRef: threadRef{id}, SandboxPolicy: s.policy.plain(sandbox.ReadOnly)})
+}
+
+// Threads lists those in Codex's store.
+func (e *Executor) Threads(ctx context.Context, q executor.ThreadQuery) (result executor.ThreadPage, _ error) {
+	var found page[threadInfo]
+	err := e.use(ctx, func(s *server) (err error) {
+		if q.ID == "" {
+			found, err = threadList.call(ctx, s, threadListParams{pageParams{q.Cursor, q.Limit}, q.Search, "updated_at", []string{}})
+			return s.explain(err)
+		}
+		one, err := threadRead.call(ctx, s, threadRef{q.ID})
+		if err = s.explain(err); err == nil {
+			found.Data = []threadInfo{one.Thread}
+		} else if executor.AsError(err).Code == executor.ContextLost {
+			return nil
+		}
+		return err
+	})
+	result.Next = found.NextCursor
+	for _, t := range found.Data {
+		title, _, _ := strings.Cut(cmp.Or(t.Name, t.Preview), "\n")
+		result.Threads = append(result.Threads, executor.Thread{
+			ID: t.ID, Title: fmt.Sprintf("%.200s", title), Cwd: t.Cwd, UpdatedAt: time.Unix(t.UpdatedAt, 0),
+		})
+	}
+	return result, err
+}
