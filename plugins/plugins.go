@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/pillion-dev/pillion/executor"
+	"github.com/pillion-dev/pillion/plugins/codex"
 	"github.com/pillion-dev/pillion/sandbox"
 )
 
@@ -16,7 +17,9 @@ const serveArg = "--pillion-plugin"
 var all = []struct {
 	info func() executor.Info
 	make func() executor.Executor
-}{}
+}{
+	{codex.Info, func() executor.Executor { return codex.New() }},
+}
 
 // Main must be the first call in main. It returns at once, unless a host started this process as a
 // keeper or a bundled plugin: then it does that job and exits.
