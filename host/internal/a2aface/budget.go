@@ -11,6 +11,7 @@ import (
 const (
 	contentRoom = 3 << 20   // for what a snapshot or an event carries itself
 	linkRoom    = 768 << 10 // for the links that stand in for the rest
+	linkWeight  = 2 << 10   // the most of one link, with what is said of it
 	overhead    = 160       // of one artifact, message or part, beyond what it holds
 )
 

@@ -172,6 +172,7 @@ func (f *Face) ListTasks(ctx context.Context, req *a2a.ListTasksRequest) (*a2a.L
 		list := &a2a.ListTasksResponse{Tasks: []*a2a.Task{}, PageSize: cmp.Or(req.PageSize, defaultPageSize)}
 		query := api.TaskQuery{
 			ContextID: req.ContextID,
+			Executor:  c.executor,
 			Cursor:    req.PageToken,
 			Limit:     list.PageSize,
 			Items:     req.IncludeArtifacts,

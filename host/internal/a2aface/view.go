@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -133,14 +132,14 @@ func stateFrom(theirs a2a.TaskState) api.State {
 // status returns a task's status and its metadata.
 func (s *sheet) status(in api.Status) (a2a.TaskStatus, object) {
 	status := a2a.TaskStatus{State: states[in.State], Timestamp: new(in.UpdatedAt.UTC())}
-	switch {
-	case in.Request != nil:
-		status.Message = s.request(*in.Request)
-	case in.Turn.Error != nil:
+	if in.Turn.Error != nil {
 		failure := *in.Turn.Error
 		failure.Message = fmt.Sprintf("%.16384s", failure.Message)
 		in.Turn.Error = &failure
 		status.Message = s.message(api.Message{ID: string(s.TaskID) + "-error", Role: api.Agent, Parts: []api.Part{{Text: failure.Message}}})
+	}
+	if in.Request != nil {
+		status.Message = s.request(*in.Request)
 	}
 	metadata := object{metadataKey: plain[object](in.Turn)}
 	s.content -= room(overhead + weigh(metadata) + weigh(s.ContextID))
@@ -168,11 +167,11 @@ func (s *sheet) request(r executor.Request) *a2a.Message {
 // message returns nil if not even a link fits.
 func (s *sheet) message(m api.Message) *a2a.Message {
 	message := s.whole(m)
-	if s.content.take(weigh(message)) {
+	if s.fits(weigh(message)) {
 		return message
 	}
 	message.Parts, message.Metadata = a2a.ContentParts{s.taskLink()}, nil
-	if s.links.take(weigh(message)) {
+	if s.fits(weigh(message)) {
 		return message
 	}
 	return nil
@@ -217,50 +216,4 @@ func (s *sheet) part(p api.Part) *a2a.Part {
 		part.Content = a2a.Data{Value: value}
 	}
 	return part
-}
-
-// artifact returns the fullest form of an item that fits, or nil if not even a link does.
-func (s *sheet) artifact(item api.Item) *a2a.Artifact {
-	id := string(s.TaskID)
-	var parts a2a.ContentParts
-	fits := func(r *room, candidate ...*a2a.Part) bool {
-		parts = candidate
-		return r.take(weigh(parts))
-	}
-	if item.Kind == executor.KindAnswer {
-		questions := s.questions(item)
-		link := s.link(api.TextPath(id, item.ID)+"?length="+strconv.Itoa(len(item.Text)), textType)
-		if fits(&s.content, append(a2a.ContentParts{a2a.NewTextPart(item.Text)}, questions...)...) ||
-			fits(&s.content, append(a2a.ContentParts{link}, questions...)...) || fits(&s.links, link) {
-			return artifactOf(item, parts...)
-		}
-		return nil
-	}
-
-	data := func(item api.Item) *a2a.Part { return a2a.NewDataPart(plain[object](item)) }
-	text := s.link(api.TextPath(id, item.ID), textType)
-	whole := a2a.ContentParts{data(item)}
-	if item.Size > len(item.Text) {
-		whole = append(whole, text)
-	}
-	head := api.Item{ID: item.ID, Kind: item.Kind, Status: item.Status, Size: item.Size}
-	withoutText := head
-	withoutText.Detail = item.Detail
-	if fits(&s.content, whole...) || fits(&s.content, data(withoutText), text) ||
-		fits(&s.links, data(head), s.link(api.ItemPath(id, item.ID), jsonType)) {
-		return artifactOf(item, parts...)
-	}
-	return nil
-}
-
-// questions returns the data part of an answer that asks some.
-func (s *sheet) questions(item api.Item) a2a.ContentParts {
-	if answer, _ := item.Detail.(executor.Answer); len(answer.Questions) > 0 && !s.textOnly {
-		return a2a.ContentParts{a2a.NewDataPart(plain[object](answer))}
-	}
-	return nil
-}
-
-func artifactOf(item api.Item, parts ...*a2a.Part) *a2a.Artifact {
-	return &a2a.Artifact{ID: a2a.ArtifactID(strconv.Itoa(item.ID)), Name: string(item.Kind), Parts: parts}
 }

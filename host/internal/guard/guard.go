@@ -64,6 +64,9 @@ func (g *Guard) Wrap(next http.Handler) http.Handler {
 		cfg := g.options.Config()
 		out := newWriter(w, g.patience)
 		defer out.arm() // for what the server has yet to flush
+		if r.ContentLength != 0 && r.ProtoMajor == 1 { // the server reads the body even of a request that is refused
+			_ = out.control.SetReadDeadline(time.Now().Add(g.patience))
+		}
 		out.Header().Set("X-Content-Type-Options", "nosniff")
 		switch origin := r.Header.Get("Origin"); {
 		case !knownHost(cfg, r):
