@@ -41,6 +41,9 @@ func (g *Guard) refuse(w http.ResponseWriter, r *http.Request, status int, forma
 	if strings.Contains(r.URL.Path+"/", "/a2a/") && !strings.HasPrefix(r.URL.Path, "/v1/") {
 		answer = map[string]any{"error": map[string]any{"code": status, "status": theirs.String(), "message": message}}
 	}
+	if r.ContentLength != 0 && r.ProtoMajor == 1 {
+		w.Header().Set("Connection", "close") // or the answer would wait for the rest of the body
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(answer)
