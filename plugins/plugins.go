@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/pillion-dev/pillion/executor"
+	"github.com/pillion-dev/pillion/plugins/a2a"
 	"github.com/pillion-dev/pillion/plugins/codex"
 	"github.com/pillion-dev/pillion/sandbox"
 )
@@ -19,6 +20,7 @@ var all = []struct {
 	make func() executor.Executor
 }{
 	{codex.Info, func() executor.Executor { return codex.New() }},
+	{a2a.Info, func() executor.Executor { return a2a.New() }},
 }
 
 // Main must be the first call in main. It returns at once, unless a host started this process as a
