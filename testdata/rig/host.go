@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -75,12 +76,17 @@ func (h *Host) Start(t T) {
 	run := &launch{cmd: h.Command(t), exited: make(chan struct{})}
 	stdout, sink := io.Pipe()
 	run.cmd.Stdout, run.cmd.Stderr = sink, &h.log
-	Check(t, run.cmd.Start())
-	h.run = run
+	started := make(chan error)
 	go func() {
+		// Linux ties the child to the thread that started it, so no other goroutine may end that thread.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		started <- run.cmd.Start()
 		_ = run.cmd.Wait() // ProcessState has the outcome
 		sink.Close()
 	}()
+	Check(t, <-started)
+	h.run = run
 	first := make(chan string, 1)
 	go func() {
 		defer close(run.exited)

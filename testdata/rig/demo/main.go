@@ -15,6 +15,7 @@ import (
 )
 
 const (
+	note   = "A pillion is the seat behind the rider."
 	prompt = "What is in this folder?"
 	answer = "There is one file, notes.txt. Codex really read it, in its read-only sandbox, " +
 		"and these words reached you through a plugin, the journal and A2A."
@@ -29,7 +30,7 @@ no account, and your own Codex home is left alone.
 Fetching Codex and building Pillion, which takes a few minutes the first time...
 `, manifest.Get().Version)
 	h := rig.NewHost(t, rig.Options{})
-	rig.WriteFile(t, h.Workspace+"/notes.txt", "A pillion is the seat behind the rider.\n")
+	rig.WriteFile(t, h.Workspace+"/notes.txt", note+"\n")
 	h.Model.Alias(prompt, script())
 	h.Start(t)
 
@@ -37,6 +38,10 @@ Fetching Codex and building Pillion, which takes a few minutes the first time...
 	stream := h.Client(t).Stream(t, prompt)
 	show(t, stream)
 	rig.WantState(t, stream.Task, a2a.TaskStateCompleted)
+	// The script says that the file was read, whatever happened.
+	if output := strings.Join(h.Model.Last(prompt).Outputs, ""); !strings.Contains(output, note) {
+		t.Fatalf("\n\nIn fact Codex could not run the command. Its sandbox may not work here:\n%s", output)
+	}
 
 	fmt.Print(`
 
