@@ -16,6 +16,7 @@ import (
 	"github.com/knadh/koanf/parsers/toml/v2"
 	"github.com/knadh/koanf/parsers/yaml"
 	"github.com/knadh/koanf/v2"
+	goyaml "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -82,7 +83,17 @@ func parseFile(path string) (tree, error) {
 		return nil, err
 	}
 	values, err := parser.Unmarshal(text)
+	if _, isYAML := parser.(*yaml.YAML); isYAML && err == nil && hasSecondDocument(text) {
+		err = errors.New("the file holds more than one YAML document; remove the line ---")
+	}
 	return values, withLine(err, text)
+}
+
+// hasSecondDocument finds what the parser would drop without a word.
+func hasSecondDocument(text []byte) bool {
+	var first, second any
+	documents := goyaml.NewDecoder(bytes.NewReader(text))
+	return documents.Decode(&first) == nil && !errors.Is(documents.Decode(&second), io.EOF)
 }
 
 // ReadSecret returns the secret that a file holds, without the space around it.

@@ -124,6 +124,9 @@ func (l layer) object(key string, value any, t reflect.Type) any {
 		switch {
 		case isSettings(t):
 			l.origins[key] = l.where
+			if _, err := json.Marshal(value); err != nil {
+				l.refuse(key, "keys must be text, and numbers finite")
+			}
 			object[name] = l.expandAll(value)
 		case t.Kind() == reflect.Map:
 			object[name] = l.conform(key, value, t.Elem(), "")

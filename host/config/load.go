@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/knadh/koanf/v2"
@@ -233,8 +231,5 @@ func settingsToJSON(_, to reflect.Type, value any) (any, error) {
 		return value, nil
 	}
 	data, err := json.Marshal(value)
-	if err != nil {
-		return nil, fmt.Errorf("keys must be text, and numbers finite: %s", strings.TrimPrefix(err.Error(), "json: "))
-	}
-	return json.RawMessage(data), nil
+	return json.RawMessage(data), err
 }
