@@ -93,8 +93,11 @@ func TestAliasesAreHonouredOrRefused(t *testing.T) {
 
 func TestTheOwnersEnvironmentIsFilteredAndNotStored(t *testing.T) {
 	a := newAgent("agent")
-	h := start(t, only(config.Executor{PassEnv: []string{"PROVIDER_KEY"}}), host.Options{}, a)
-	task := run(t, h, picking(t, "hello", `{"env": {"LANG": "C", "PROVIDER_KEY": "k", "my_password": "p"}}`))
+	h := start(t, host.Config{Executors: map[string]config.Executor{
+		"agent": {PassEnv: []string{"PROVIDER_KEY"}},
+		"other": {PassEnv: []string{"ACME_ACCESS", "LANG"}},
+	}}, host.Options{}, a, newAgent("other"))
+	task := run(t, h, picking(t, "hello", `{"env": {"LANG": "C", "PROVIDER_KEY": "k", "ACME_ACCESS": "a", "my_password": "p"}}`))
 	if env := a.lastTurn().Env; !slices.Equal(env, []string{"LANG=C"}) || task.History[0].Choices.Env != nil {
 		t.Errorf("commands get %q, and the history holds %q", env, task.History[0].Choices.Env)
 	}

@@ -16,6 +16,7 @@ type Env struct {
 	Pass               []string          // pass_env: credentials for the agent alone
 	Commands           []string          // command_env: credentials that its commands see too
 	InheritCredentials bool              // inherit_environment_credentials: the agent gets them all
+	Known              []string          // further credentials, such as those that other agents are passed
 }
 
 // Filter returns the agent's environment, never nil, and the names in it that
@@ -58,7 +59,8 @@ func (e Env) filter(goos string, environ []string) (agent, hidden []string) {
 	for _, k := range slices.Sorted(maps.Keys(vars)) {
 		v := vars[k]
 		proxy := isProxy(v.name)
-		secret := IsCredential(v.name) || holdsSecret(v.value) ||
+		declared := (listed(e.Known, v.name) || listed(e.Pass, v.name)) && !proxy && !isBasic(v.name)
+		secret := declared || IsCredential(v.name) || holdsSecret(v.value) ||
 			proxy && strings.Contains(v.value, "@") ||
 			gitSecret && isGitSetting(v.name) // git fails if only a part of these is missing
 		passed, shown := listed(e.Pass, v.name), listed(e.Commands, v.name)
@@ -67,7 +69,7 @@ func (e Env) filter(goos string, environ []string) (agent, hidden []string) {
 			continue
 		}
 		agent = append(agent, v.name+"="+v.value)
-		if (secret || passed) && !shown {
+		if secret && !shown {
 			hidden = append(hidden, v.name)
 		}
 	}
@@ -99,6 +101,11 @@ func holdsSecret(value string) bool { return secretValue().MatchString(value) }
 
 func isProxy(name string) bool {
 	return slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"}, strings.ToUpper(name))
+}
+
+// isBasic reports whether no program can do without a variable, even if someone lists it as a credential.
+func isBasic(name string) bool {
+	return slices.Contains([]string{"PATH", "HOME", "USER", "SHELL", "LANG", "TERM", "TMPDIR", "SYSTEMROOT", "USERPROFILE"}, strings.ToUpper(name))
 }
 
 func isGitSetting(name string) bool {

@@ -56,6 +56,9 @@ func pinned(cfg *config.Config, path string) bool {
 // agentEnv returns what an executor's agent gets of environ, and the names to keep from its commands.
 func agentEnv(cfg *config.Config, e config.Executor, environ []string) (env, hidden []string) {
 	rules := sandbox.Env{Set: e.Env, Pass: e.PassEnv, Commands: e.CommandEnv, InheritCredentials: e.InheritEnvironmentCredentials}
+	for _, other := range cfg.Executors {
+		rules.Known = slices.Concat(rules.Known, other.PassEnv, other.CommandEnv)
+	}
 	return rules.Filter(without(environ, cfg.SecretEnv))
 }
 
