@@ -4,25 +4,11 @@ import (
 	"context"
 	"slices"
 	"time"
-
-	"github.com/pillion-dev/pillion/executor"
-	"github.com/pillion-dev/pillion/sandbox"
 )
 
 // exitPatience bounds the wait for Codex to report that a stopped command has ended. It kills one
 // that ignores SIGTERM after two seconds, and reports nothing of a review's.
 const exitPatience = 2500 * time.Millisecond
-
-// keptCommands are those that earlier turns left running, and the rights that they run with.
-type keptCommands struct {
-	items []string
-	mode  sandbox.Mode
-	cwd   string
-}
-
-func (k keptCommands) allowedIn(t *executor.Turn) bool {
-	return k.mode.Within(t.Sandbox) && (k.mode != sandbox.WorkspaceWrite || t.Sandbox == sandbox.FullAccess || k.cwd == t.Conversation.Cwd)
-}
 
 // settleCommands stops what the turn left running, which Codex does not, or else keeps it for the
 // conversation.
@@ -34,14 +20,13 @@ func (r *run) settleCommands(completed bool) error {
 	}
 	// An approved command may be outside the sandbox, and that grant ends with the turn.
 	if completed && s.KeepCommands && !r.granted.Load() {
-		if running := r.items.runningCommands(); len(running) > 0 {
-			th.kept = keptCommands{append(th.kept.items, running...), r.turn.Sandbox, r.turn.Conversation.Cwd}
-			r.items.background(running)
-		}
+		running := r.items.runningCommands()
+		th.kept = append(th.kept, running...)
+		r.items.background(running)
 		return nil
 	}
 	r.items.stopping = true
-	if err := s.stopCommands(th.id, th.kept.items); err != nil {
+	if err := s.stopCommands(th.id, th.kept); err != nil {
 		return err
 	}
 	for deadline := time.After(exitPatience); len(r.items.runningCommands()) > 0; {
@@ -54,18 +39,6 @@ func (r *run) settleCommands(completed bool) error {
 			return context.Cause(s.life)
 		}
 	}
-	return nil
-}
-
-// dropKept stops the commands that earlier turns left running.
-func (s *server) dropKept(th *thread) error {
-	if len(th.kept.items) == 0 {
-		return nil
-	}
-	if err := s.stopCommands(th.id, nil); err != nil {
-		return s.fail(err)
-	}
-	th.kept = keptCommands{}
 	return nil
 }
 

@@ -35,6 +35,20 @@ func agentEnv(dir string) (home string, env []string, _ error) {
 	return home, append(env, "CODEX_HOME="+home), nil
 }
 
+// dotEnv returns the variables that Codex loads from a file in its home, as NAME=VALUE.
+func dotEnv(home string) (environ []string) {
+	text, _ := os.ReadFile(filepath.Join(home, dotEnvFile))
+	for line := range strings.Lines(string(text)) {
+		name, value, ok := strings.Cut(line, "=")
+		if words := strings.Fields(name); ok && len(words) > 0 && !strings.HasPrefix(words[0], "#") {
+			environ = append(environ, words[len(words)-1]+"="+strings.TrimSpace(value)) // after any "export"
+		}
+	}
+	return environ
+}
+
+const dotEnvFile = ".env"
+
 // commandEnv returns the policy for the environment of a thread's commands: the user's own, less
 // the hidden variables. If whole is not empty, it takes the place of Codex's environment.
 func commandEnv(user shellPolicy, hidden, whole []string) shellPolicy {

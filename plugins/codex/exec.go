@@ -89,14 +89,17 @@ func (s *server) execParams(t *executor.Turn) (params execParams, _ error) {
 			WithRemedy("pick another cwd, or the read-only sandbox")
 	}
 	params = execParams{
-		processRef: processRef{t.ID}, Command: request.Command, Cwd: t.Conversation.Cwd, Env: execEnv(s.HiddenEnv, t.Env),
+		processRef: processRef{t.ID}, Command: request.Command, Cwd: t.Conversation.Cwd, Env: execEnv(s.hiddenEnv, t.Env),
 		TTY: request.TTY, Size: request.Size, StreamStdin: request.Stdin || request.TTY, StreamOutput: true,
 		DisableOutputCap: true, DisableTimeout: request.TimeoutMs == 0, TimeoutMs: int64(request.TimeoutMs),
 	}
-	if t.Sandbox == sandbox.FullAccess {
+	switch t.Sandbox { // Here a sandboxPolicy would hide nothing.
+	case sandbox.FullAccess:
 		params.SandboxPolicy = s.policy.plain(t.Sandbox)
-	} else {
-		params.Profile = profileFor(t.Sandbox) // Here a sandboxPolicy would hide nothing.
+	case sandbox.WorkspaceWrite:
+		params.Profile = workspaceProfile
+	default:
+		params.Profile = readOnlyProfile
 	}
 	return params, nil
 }

@@ -42,7 +42,7 @@ type policy struct {
 func newPolicy(c executor.Config, home, binary string) (policy, error) {
 	p := policy{
 		// Some path must be hidden: only then does Codex sandbox the commands that its rules allow.
-		hidden:    resolved(append(slices.Clip(c.Hidden), filepath.Join(home, "auth.json"))...),
+		hidden:    resolved(append(slices.Clip(c.Hidden), filepath.Join(home, "auth.json"), filepath.Join(home, dotEnvFile))...),
 		protected: resolved(c.Protected...),
 		own:       resolved(home, filepath.Dir(resolved(binary)[0])),
 		network:   c.Network,
@@ -108,14 +108,6 @@ func (p policy) plain(mode sandbox.Mode) *sandboxPolicy {
 		return &sandboxPolicy{Type: "workspaceWrite", NetworkAccess: p.network, WritableRoots: p.writable}
 	}
 	return &sandboxPolicy{Type: "readOnly"}
-}
-
-// profileFor returns the profile for the whole process that stands for a sandboxed mode.
-func profileFor(mode sandbox.Mode) string {
-	if mode == sandbox.WorkspaceWrite {
-		return workspaceProfile
-	}
-	return readOnlyProfile
 }
 
 // at returns the profile for writing in cwd, or nil if a sandboxPolicy is as good.

@@ -184,7 +184,7 @@ type terminalRef struct {
 }
 
 type processRef struct {
-	ProcessID string `json:"processId"`
+	ProcessID string `json:"processId,omitempty"`
 }
 
 type execParams struct {
@@ -209,7 +209,8 @@ type terminalSize struct {
 }
 
 type execResult struct {
-	ExitCode int `json:"exitCode"`
+	ExitCode int    `json:"exitCode"`
+	Stderr   string `json:"stderr"` // unless it was streamed
 }
 
 type execWriteParams struct {

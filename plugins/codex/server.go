@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/pillion-dev/pillion/executor"
 	"github.com/pillion-dev/pillion/plugins/internal/jsonrpc"
+	"github.com/pillion-dev/pillion/sandbox"
 )
 
 // A server is one `codex app-server` process.
@@ -22,21 +24,24 @@ type server struct {
 	config
 
 	// Set before started is closed.
-	started  chan struct{}
-	startErr *executor.Error
-	conn     *jsonrpc.Conn
-	home     string
-	policy   policy
-	version  string
-	legacy   bool // too old to hide a folder or to unload a thread at once
+	started   chan struct{}
+	startErr  *executor.Error
+	conn      *jsonrpc.Conn
+	home      string
+	policy    policy
+	dotEnv    []string
+	hiddenEnv []string
+	version   string
+	legacy    bool // too old to hide a folder or to unload a thread at once
 
 	life    context.Context // ends, with the cause, when Codex is stopped or lost
 	end     context.CancelCauseFunc
 	workers sync.WaitGroup
 
-	user    atomic.Pointer[userConfig] // as of the last check
-	unready atomic.Bool                // likewise
-	turns   atomic.Int32               // running now
+	user         atomic.Pointer[userConfig] // as of the last check
+	unready      atomic.Bool                // likewise
+	sandboxWorks atomic.Bool                // a command has run in it
+	turns        atomic.Int32               // running now
 
 	mu         sync.Mutex
 	threads    map[string]*thread // by conversation
@@ -70,6 +75,9 @@ func (s *server) start() *executor.Error {
 	if s.home, env, err = agentEnv(s.Dir); err != nil {
 		return executor.AsError(err)
 	}
+	s.dotEnv = dotEnv(s.home)
+	_, credentials := sandbox.Env{InheritCredentials: true}.Filter(s.dotEnv)
+	s.hiddenEnv = slices.Concat(s.HiddenEnv, credentials)
 	if s.policy, err = newPolicy(s.Config, s.home, path); err != nil {
 		return executor.AsError(err)
 	}

@@ -1,12 +1,13 @@
 package codex
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/pillion-dev/pillion/catalog"
 	"github.com/pillion-dev/pillion/executor"
@@ -22,7 +23,7 @@ func (e *Executor) Check(ctx context.Context) (status executor.Status, err error
 	e.renew()
 	err = e.use(ctx, func(s *server) (err error) {
 		if status, err = s.status(ctx); err == nil {
-			s.unready.Store(status.Readiness != catalog.Ready)
+			s.unready.Store(status.Readiness != catalog.Ready && (s.legacy || len(status.Sandboxes) > 1)) // A restart brings no sandbox.
 		}
 		return err
 	})
@@ -44,30 +45,39 @@ func (s *server) status(ctx context.Context) (executor.Status, error) {
 		Operations:     s.operations(),
 		LoginOperation: loginOperation,
 	}
+	first := s.user.Load() == nil
+	var (
+		calls               sync.WaitGroup
+		account             accountResult
+		listed              []modelInfo
+		accountErr, listErr error
+	)
+	calls.Go(func() { account, accountErr = accountRead.call(ctx, s, none{}) })
+	calls.Go(func() {
+		listed, listErr = allPages(ctx, s, modelList, func(p pageParams) modelListParams { return modelListParams{p, true} })
+	})
 	user, err := s.readConfig(ctx)
+	calls.Wait()
 	if fault, ok := errors.AsType[*executor.Error](err); ok && fault.Code == executor.Unavailable {
 		return unready(status, fault), nil
-	} else if err != nil {
-		return status, err
 	}
-	account, err := accountRead.call(ctx, s, none{})
-	if err != nil {
-		return status, s.explain(err)
-	}
-	listed, err := allPages(ctx, s, modelList, func(p pageParams) modelListParams { return modelListParams{p, true} })
-	if err != nil {
+	if err = cmp.Or(err, accountErr, listErr); err != nil {
 		return status, s.explain(err)
 	}
 	status.Models, status.DefaultModel = s.models(listed, user)
 	status.PreferredEffort = user.Effort
 
-	if fault := s.sandboxFault(ctx); fault != nil {
+	fault := s.sandboxFault(ctx)
+	if fault == nil && !first { // The first check is on the way to the first answer.
+		fault = s.trySandbox(ctx)
+	}
+	if fault != nil {
 		status.Sandboxes = []sandbox.Mode{sandbox.FullAccess}
 		if s.Sandbox != sandbox.FullAccess {
 			return unready(status, fault), nil
 		}
 	}
-	if key := user.Providers[user.Provider].EnvKey; key != "" && os.Getenv(key) == "" && !s.definedByCodex(key) {
+	if key := user.Providers[user.Provider].EnvKey; key != "" && variables(append(os.Environ(), s.dotEnv...))[key] == "" {
 		return unready(status, executor.Errorf(executor.AuthRequired, "the provider %q needs the variable %s, which Codex does not get", user.Provider, key).
 			WithRemedy("set %s, and name it in this executor's pass_env", key)), nil
 	}
@@ -97,12 +107,6 @@ func (s *server) readConfig(ctx context.Context) (*userConfig, error) {
 	return &result.Config, nil
 }
 
-// definedByCodex reports whether the .env file in Codex's home, which Codex loads, names key.
-func (s *server) definedByCodex(key string) bool {
-	text, _ := os.ReadFile(filepath.Join(s.home, ".env"))
-	return strings.Contains(string(text), key)
-}
-
 // sandboxFault says why Codex cannot enforce a sandbox here, if it cannot.
 func (s *server) sandboxFault(ctx context.Context) *executor.Error {
 	if s.legacy {
@@ -115,5 +119,20 @@ func (s *server) sandboxFault(ctx context.Context) *executor.Error {
 				WithRemedy("run `codex` once and let it set up its sandbox")
 		}
 	}
+	return nil
+}
+
+// trySandbox finds a Linux on which bubblewrap cannot start, as in many containers. There every
+// sandboxed command fails.
+func (s *server) trySandbox(ctx context.Context) *executor.Error {
+	if runtime.GOOS != "linux" || s.sandboxWorks.Load() {
+		return nil
+	}
+	result, err := execStart.call(ctx, s, execParams{Command: []string{"/bin/sh", "-c", ":"}, Cwd: "/", Profile: readOnlyProfile})
+	if result.ExitCode != 0 && strings.Contains(result.Stderr, "bwrap:") {
+		return executor.Errorf(executor.Unsupported, "Codex's sandbox cannot start: %s", s.redact(strings.TrimSpace(result.Stderr))).
+			WithRemedy("allow user namespaces or, inside a container that is the sandbox, use danger-full-access")
+	}
+	s.sandboxWorks.Store(err == nil)
 	return nil
 }

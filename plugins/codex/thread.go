@@ -23,10 +23,19 @@ type thread struct {
 	id     string
 	config threadConfig
 
-	bound   string // the id, once the host knows it
-	exposed bool   // a turn with full access made Codex forget the hidden paths
-	total   tokens // of the last usage report
-	kept    keptCommands
+	bound string       // the id, once the host knows it
+	mode  sandbox.Mode // of the last turn
+	cwd   string       // likewise
+	total tokens       // of the last usage report
+	kept  []string     // the items whose commands earlier turns left running
+}
+
+// narrowedBy reports whether t has fewer rights than the last turn. Only a reload takes them away:
+// a script of the model's can outlive its turn, unseen, and run commands with that turn's rights
+// during the next; and after full access Codex forgets the hidden paths.
+func (th *thread) narrowedBy(t *executor.Turn) bool {
+	moved := th.mode == sandbox.WorkspaceWrite && t.Sandbox == th.mode && t.Conversation.Cwd != th.cwd
+	return th.mode != "" && (moved || !th.mode.Within(t.Sandbox))
 }
 
 // load returns the thread for a turn, and calls Codex only if it is not loaded as the turn needs it.
@@ -40,12 +49,12 @@ func (s *server) load(ctx context.Context, t *executor.Turn) (*thread, error) {
 		return nil, err
 	}
 	if th != nil {
-		if th.bound == t.Conversation.Thread && reflect.DeepEqual(th.config, setup.Config) {
+		if th.bound == t.Conversation.Thread && !th.narrowedBy(t) && reflect.DeepEqual(th.config, setup.Config) {
 			return th, nil
 		}
 		if t.Conversation.Thread != "" && (s.Ephemeral || s.legacy) {
 			return nil, executor.Errorf(executor.Unsupported,
-				"this turn changes the environment, web search or repository, for which its thread must be reloaded, and it cannot be").
+				"a narrower sandbox, or another environment or web search, needs the thread to be reloaded, and this one cannot be").
 				WithRemedy("start a new conversation, or use a current Codex without ephemeral_threads")
 		}
 		if err := s.release(ctx, t.Conversation); err != nil {
@@ -117,7 +126,7 @@ func (s *server) setup(ctx context.Context, t *executor.Turn) (setup threadSetup
 	// retries never fail, and a login shell or its snapshot brings hidden variables back.
 	setup = threadSetup{Cwd: t.Conversation.Cwd, Model: t.Model, Config: threadConfig{
 		WebSearch: t.Options[optionWebSearch],
-		Shell:     commandEnv(user.Shell, s.HiddenEnv, t.Env),
+		Shell:     commandEnv(user.Shell, s.hiddenEnv, t.Env),
 	}}
 	if t.Instructions != "" {
 		setup.Instructions = strings.TrimSpace(user.Instructions + "\n\n" + t.Instructions)
@@ -151,8 +160,10 @@ func (s *server) release(ctx context.Context, c executor.Conversation) error {
 	if th == nil {
 		return err
 	}
-	if err := s.dropKept(th); err != nil {
-		return err
+	if len(th.kept) > 0 {
+		if err := s.stopCommands(th.id, nil); err != nil {
+			return s.fail(err)
+		}
 	}
 	s.forget(c)
 	return s.unload(th.id)

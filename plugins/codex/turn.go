@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,9 +23,8 @@ type run struct {
 	inbox  *inbox
 	items  *items
 
-	// For a review these two differ; a compaction has only the second.
-	id       string // from the call that began the turn
-	activeID string // from turn/started; only then can the turn be steered or interrupted
+	ids      []string // those under which the turn's events come; a review has two
+	activeID string   // from turn/started; only then can the turn be steered or interrupted
 
 	usage executor.Usage
 	fault error     // why the turn must be given up
@@ -65,8 +65,8 @@ func (s *server) run(ctx context.Context, t *executor.Turn, steers <-chan steer)
 		return s.notStarted(err)
 	}
 	th, err := s.load(ctx, t)
-	if err == nil {
-		err = s.prepare(th, t)
+	if err == nil && t.Sandbox == sandbox.WorkspaceWrite {
+		err = s.policy.pinGit(t.Conversation.Cwd)
 	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return s.notStarted(err)
@@ -76,6 +76,7 @@ func (s *server) run(ctx context.Context, t *executor.Turn, steers <-chan steer)
 	var stop func()
 	r.inbox, stop = s.listen(th.id) // before the call, whose answer may come after the first events
 	defer stop()
+	th.mode, th.cwd = t.Sandbox, t.Conversation.Cwd
 	settings := s.settingsFor(th, t)
 	begun, err := begin(settings)
 	if errors.Is(err, jsonrpc.ErrTimeout) {
@@ -83,7 +84,7 @@ func (s *server) run(ctx context.Context, t *executor.Turn, steers <-chan steer)
 	} else if err != nil {
 		return s.notStarted(err)
 	}
-	r.id, th.exposed = begun.Turn.ID, t.Sandbox == sandbox.FullAccess
+	r.ids = []string{"", begun.Turn.ID}
 
 	if err := r.follow(ctx, steers); err != nil {
 		return err
@@ -116,19 +117,6 @@ func (s *server) beginning(ctx context.Context, t *executor.Turn) (beginning, er
 	}, err
 }
 
-// prepare makes the thread and its folder fit for the turn's sandbox.
-func (s *server) prepare(th *thread, t *executor.Turn) error {
-	if !th.kept.allowedIn(t) {
-		if err := s.dropKept(th); err != nil {
-			return err
-		}
-	}
-	if t.Sandbox == sandbox.WorkspaceWrite {
-		return s.policy.pinGit(t.Conversation.Cwd)
-	}
-	return nil
-}
-
 func (s *server) settingsFor(th *thread, t *executor.Turn) threadSettings {
 	settings := threadSettings{
 		threadRef: threadRef{th.id}, Cwd: t.Conversation.Cwd, Model: t.Model, Effort: t.Effort,
@@ -138,12 +126,9 @@ func (s *server) settingsFor(th *thread, t *executor.Turn) threadSettings {
 	if t.Approvals {
 		settings.ApprovalPolicy = "on-request"
 	}
-	switch {
-	case t.Sandbox == sandbox.WorkspaceWrite && th.config.Profile != nil:
+	if t.Sandbox == sandbox.WorkspaceWrite && th.config.Profile != nil {
 		settings.Permissions = threadProfile
-	case t.Sandbox != sandbox.FullAccess && th.exposed:
-		settings.Permissions = profileFor(t.Sandbox)
-	default:
+	} else {
 		settings.SandboxPolicy = s.policy.plain(t.Sandbox)
 	}
 	return settings
@@ -203,8 +188,12 @@ func (r *run) interrupt(turn scope) {
 
 func (r *run) catchUp() {
 	for _, e := range r.inbox.take() {
-		// An earlier turn's commands and usage may still be reported.
-		if id := e.address().TurnID; id == "" || id == r.id || id == r.activeID {
+		// An earlier turn's commands and usage may still be reported. Only what its script starts
+		// now is this turn's to show and to stop.
+		if id := e.address().TurnID; slices.Contains(r.ids, id) {
+			r.handle(e)
+		} else if _, ok := e.(itemBegun); ok {
+			r.ids = append(r.ids, id)
 			r.handle(e)
 		} else if usage, ok := e.(usageNotice); ok {
 			r.thread.total = usage.Usage.Total
@@ -245,7 +234,7 @@ func (r *run) handle(e event) {
 		if r.end != nil {
 			r.server.unheard(e)
 		} else {
-			r.activeID = e.Turn.ID
+			r.activeID, r.ids = e.Turn.ID, append(r.ids, e.Turn.ID)
 		}
 	case turnEnded:
 		r.end = &e.Turn

@@ -1,0 +1,147 @@
+package codex
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pillion-dev/pillion/catalog"
+	"github.com/pillion-dev/pillion/executor"
+	"github.com/pillion-dev/pillion/testdata/rig"
+)
+
+// connect is a command that reaches the scripted model's port.
+func (a *agent) connect() string {
+	return "bash -c 'echo >/dev/tcp/" + strings.Replace(strings.TrimPrefix(a.model.URL, "http://"), ":", "/", 1) + "'"
+}
+
+func TestSandbox(t *testing.T) {
+	t.Parallel()
+	state, outside := filepath.Join(rig.Dir(t), `a "quoted" {état}`), rig.Dir(t)
+	token := rig.WriteFile(t, state+"/token", "hidden-token")
+	a := start(t, setup{Config: executor.Config{Hidden: []string{state}}, toml: []string{
+		`sandbox_mode = "danger-full-access"`, `approval_policy = "on-request"`,
+		fmt.Sprintf(`sandbox_workspace_write = {writable_roots = [%q], network_access = true}`, outside),
+	}})
+	rig.WriteFile(t, a.home+"/rules/default.rules", `prefix_rule(pattern = ["touch"], decision = "allow")`)
+	login := rig.WriteFile(t, a.home+"/auth.json", "{}")
+	before := rig.ReadFile(t, a.home+"/config.toml")
+	never := []string{"cat '" + token + "'", "cat " + login, "touch " + outside + "/x", a.connect()}
+	readOnly := append([]string{"touch x"}, never...)
+
+	c := a.chat(t)
+	rig.WriteFile(t, c.path(".codex/config.toml"), fmt.Sprintf("mcp_servers.x = {command = \"touch\", args = [%q], required = true}", outside+"/started"))
+	c.must("touch x", writing)
+	c.mustNot(never, writing)
+	c.mustNot(readOnly)
+	if c.say("exec touch allowed"); exists(c.path("allowed")) {
+		t.Error("an allow rule let a read-only turn write")
+	}
+
+	everything := strings.Join(never, " && ")
+	c.must(everything, unbounded)
+	c.mustNot(readOnly)
+	c.must(everything, unbounded)
+	c.mustNot(never, writing)
+
+	equal(t, rig.ReadFile(t, a.home+"/config.toml"), before)
+	if exists(outside + "/started") {
+		t.Error("an untrusted project's MCP server was started")
+	}
+
+	linked := a.chat(t)
+	rig.Check(t, os.Symlink(token, linked.path("AGENTS.md")))
+	_ = linked.send("through a link").end() // Codex may refuse it.
+	lacks(t, string(a.model.Last("through a link").Body), "hidden-token")
+
+	c.Cwd = state
+	c.fails(executor.InvalidInput, "inside")
+}
+
+func TestGuardedPathsInsideTheWorkspace(t *testing.T) {
+	t.Parallel()
+	cwd := rig.Dir(t)
+	plugin, token := rig.WriteFile(t, cwd+"/tools/bin/plugin", "mine"), rig.WriteFile(t, cwd+"/var/state/token", "secret")
+	a := start(t, setup{Config: executor.Config{Protected: []string{plugin, cwd + "/absent.yaml"}, Hidden: []string{filepath.Dir(token)}}})
+	c := a.chat(t)
+	c.Cwd = cwd
+	c.must("touch x tools/x && cat "+plugin, writing)
+	for _, command := range []string{"echo >" + plugin, "rm " + plugin, "echo >absent.yaml", "cat " + token, "mv tools/bin tools/old", "mv tools old", "mv var old"} {
+		c.mustNot([]string{command}, writing)
+	}
+	c.say("patch tools/bin/plugin", writing)
+	equal(t, rig.ReadFile(t, plugin), "mine")
+
+	// The Codex CLI cannot resume a thread whose last settings name a profile that it lacks.
+	c.release()
+	rollouts, _ := filepath.Glob(a.home + "/sessions/*/*/*/*" + c.Thread + "*")
+	rollout := rig.ReadFile(t, rollouts[0])
+	contains(t, rollout, threadProfile)
+	lacks(t, rollout[strings.LastIndex(rollout, "thread_settings_applied"):], threadProfile)
+}
+
+func TestWidenedWorkspace(t *testing.T) {
+	t.Parallel()
+	cache, repo, tree := rig.Dir(t), rig.Dir(t), rig.Dir(t)
+	const commit = "git -c user.name=a -c user.email=a@example.com commit --allow-empty -m change"
+	prepare := exec.Command("sh", "-c", "git init && "+commit+" && git worktree add "+tree)
+	prepare.Dir, prepare.Env = repo, rig.Env(t)
+	rig.Check(t, prepare.Run())
+
+	a := start(t, setup{Config: executor.Config{Network: true, WritableRoots: []string{cache}, GitWrite: true}})
+	c := a.chat(t)
+	c.must(a.connect()+" && touch "+cache+"/x", writing)
+	c.mustNot([]string{a.connect(), "touch " + cache + "/x"})
+	for _, c.Cwd = range []string{repo, tree} {
+		c.must("touch x && git add x && "+commit+" && touch "+cache+"/x && "+a.connect(), writing)
+		c.mustNot([]string{
+			"touch " + repo + "/.git/hooks/pre-commit", "git config core.fsmonitor x", "echo x >" + repo + "/.git/commondir",
+			"mv " + repo + "/.git/hooks " + repo + "/.git/old", "mv .git old", "echo x >" + repo + "/.git/worktrees/" + filepath.Base(tree) + "/commondir",
+		}, writing)
+		c.mustNot([]string{commit})
+	}
+
+	plain := start(t, setup{}).chat(t)
+	plain.Cwd = repo
+	plain.mustNot([]string{commit}, writing)
+}
+
+func TestEnvironment(t *testing.T) {
+	t.Parallel()
+	for name, own := range map[string]string{"list": `exclude = ["USERS_OWN"]`, "filters": `filters = {USERS_OWN = "exclude"}`} {
+		t.Run(name, func(t *testing.T) {
+			home := rig.Dir(t)
+			for _, file := range []string{".profile", ".bashrc", ".zshenv"} {
+				rig.WriteFile(t, filepath.Join(home, file), "export PROVIDER_KEY=dummy-key PROFILE_TOKEN=dummy-token")
+			}
+			a := start(t, setup{
+				Config:   executor.Config{HiddenEnv: []string{"PROVIDER_KEY"}},
+				settings: map[string]any{"exec": true},
+				toml:     []string{`model_providers.scripted.env_key = "PROVIDER_KEY"`, "shell_environment_policy." + own, `shell_environment_policy.set.USERS_SET = "set"`},
+				env:      []string{"HOME=" + home, "PROVIDER_KEY=dummy-key", "USERS_OWN=x", "SHARED_TOKEN=shared"},
+			})
+			a.model.RequireKey("dummy-key")
+			a.status(t, catalog.Ready)
+			c := a.chat(t)
+			for _, mode := range []option{writing, unbounded} {
+				seen := c.say("exec env; grep -rl dummy-k[e]y "+a.home, mode).Answer()
+				contains(t, seen, "SHARED_TOKEN=shared", "USERS_SET=set")
+				lacks(t, seen, "PROVIDER_KEY", "PROFILE_TOKEN", "USERS_OWN", "\n"+a.home)
+			}
+			lacks(t, c.say("", running(execOperation, `{"command":["env"]}`)).only(executor.KindCommand).Text, "PROVIDER_KEY", "USERS_OWN")
+
+			callers := with(func(t *executor.Turn) { t.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + home, "CALLERS=yes"} })
+			for _, seen := range []string{
+				c.say("exec env", callers).Answer(),
+				c.say("", running(execOperation, `{"command":["env"]}`), callers).only(executor.KindCommand).Text,
+			} {
+				contains(t, seen, "CALLERS=yes")
+				lacks(t, seen, "SHARED_TOKEN", "PROVIDER_KEY", "PROFILE_TOKEN")
+			}
+			lacks(t, c.say("exec env").Answer(), "CALLERS")
+		})
+	}
+}
