@@ -36,6 +36,9 @@ func launch(cmd *exec.Cmd, o Options) (*owner, error) {
 	if len(child.Args) == 0 {
 		child.Args = []string{cmd.Path}
 	}
+	if child.Args[0] == self { // In a list of processes, /proc/self/exe says nothing.
+		child.Args = append([]string{os.Args[0]}, child.Args[1:]...)
+	}
 	var ruleset *os.File
 	if child.Confined {
 		if ruleset, err = o.Confine.ruleset(); err != nil {
