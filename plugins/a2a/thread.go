@@ -41,7 +41,8 @@ func (r *remote) resume(ctx context.Context, thread string) (contextID string, w
 		stray = err == nil && !task.Status.State.Terminal()
 	}
 	switch {
-	case errors.Is(err, a2a.ErrTaskNotFound), errors.Is(err, httpStatus(http.StatusNotFound)):
+	case errors.Is(err, a2a.ErrTaskNotFound), errors.Is(err, httpStatus(http.StatusNotFound)),
+		errors.Is(err, a2a.ErrMethodNotFound): // as the SDK may read a 404 from 0.3's REST
 		return "", nil, r.historyLost()
 	case err != nil && r.refusal(err) != nil:
 		return "", nil, r.refusal(err)
