@@ -3,7 +3,10 @@ package echojs_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/pillion-dev/pillion/executor"
 	"github.com/pillion-dev/pillion/executor/executortest"
@@ -34,5 +37,18 @@ func TestItPassesTheCheck(t *testing.T) {
 		if r.Verdict != executortest.Passed {
 			t.Error(r)
 		}
+	}
+}
+
+func TestItRunsUnderTheHost(t *testing.T) {
+	t.Parallel()
+	h := rig.StartHost(t, rig.Options{NoCodex: true, Config: rig.Map{"executors": rig.Map{"js": rig.Map{"plugin": install(t)}}}})
+	client := h.Client(t)
+	first := client.Ask(t, "héllo from afar")
+	long := client.Stream(t, strings.Repeat("on ", 100000), rig.After(first))
+	long.UntilText(t, "on on")
+	rig.WantState(t, client.Cancel(t, long.Task.ID), a2a.TaskStateCanceled)
+	if got := rig.Answer(first) + rig.Answer(client.Ask(t, ", again", rig.After(first))); got != "héllo from afar, again" {
+		t.Errorf("the answers were %q", got)
 	}
 }
