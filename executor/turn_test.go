@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/pillion-dev/pillion/executor"
@@ -206,6 +207,22 @@ func TestAWithdrawnRequestEndsAtTheHost(t *testing.T) {
 	}))
 	same(t, c.Run(t.Context(), r.Turn(executor.Conversation{}, "")), nil)
 	same(t, r.Answer(), "decline,context canceled,decline")
+}
+
+func TestAPluginThatIgnoresACancelIsEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // whose clock skips the wait
+		released := make(chan struct{})
+		defer close(released)
+		c := start(t, runFunc(func(ctx context.Context, t *executor.Turn) error {
+			_ = t.Say(ctx, "deaf")
+			<-released
+			return nil
+		}))
+		ctx, cancel := context.WithCancel(t.Context())
+		_, wait := begin(ctx, t, c, "")
+		cancel()
+		wantError(t, wait(), executor.OutcomeUnknown, "did not stop a cancelled turn")
+	})
 }
 
 func TestAPanicFailsOnlyItsTurn(t *testing.T) {

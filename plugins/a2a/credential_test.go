@@ -1,6 +1,8 @@
 package a2a_test
 
 import (
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -95,6 +97,15 @@ func elsewhere(t *testing.T) string {
 	}))
 	t.Cleanup(s.Close)
 	return s.URL
+}
+
+func TestAnUntrustedCertificateGetsNoCall(t *testing.T) {
+	t.Parallel()
+	s := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("it was called") }))
+	s.Config.ErrorLog = log.New(io.Discard, "", 0)
+	s.StartTLS()
+	defer s.Close()
+	wantError(t, connect(t, rig.Map{"url": s.URL, "token": "s3cret"}).begin("say it").wait(), executor.Unavailable, "certificate")
 }
 
 func TestNothingGoesToAnotherOrigin(t *testing.T) {

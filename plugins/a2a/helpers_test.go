@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -76,6 +77,12 @@ func (t *turn) until(text string) *turn {
 	t.chat.t.Helper()
 	rig.Wait(t.chat.t, "the text "+text, func() bool { return strings.Contains(t.Answer(), text) || len(t.ended) > 0 })
 	return t
+}
+
+// remote returns the remote's id of the turn's "task" or "context".
+func (t *turn) remote(what string) string {
+	names, _ := url.ParseQuery(t.Thread())
+	return names.Get(what)
 }
 
 func want[V comparable](t *testing.T, got, want V) {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"slices"
 	"strconv"
 	"sync"
 
@@ -43,37 +42,41 @@ func (p *pillion) taskURL(more ...string) *url.URL {
 }
 
 func (p *pillion) snapshot(ctx context.Context, task *a2a.Task) error {
+	if len(task.Artifacts) > 0 && task.Artifacts[0].Name == "omitted" {
+		return p.fillIn(ctx, task.Artifacts[1:])
+	}
 	for _, a := range task.Artifacts {
-		var err error
-		if a.Name == "omitted" {
-			err = p.omitted(ctx, task)
-		} else {
-			err = p.artifact(ctx, &a2a.TaskArtifactUpdateEvent{Artifact: a})
-		}
-		if err != nil {
+		if err := p.artifact(ctx, &a2a.TaskArtifactUpdateEvent{Artifact: a}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// omitted shows the items for which a snapshot had no room.
-func (p *pillion) omitted(ctx context.Context, task *a2a.Task) error {
+// fillIn shows a snapshot that had no room for every item. The whole task may be ahead of the
+// stream, so an item that is still running is taken from the snapshot if it is there.
+func (p *pillion) fillIn(ctx context.Context, listed []*a2a.Artifact) error {
 	var whole struct{ Items []json.RawMessage }
 	if err := p.getJSON(ctx, p.taskURL(), &whole); err != nil {
 		return err
 	}
-	newest := 0
-	for _, a := range task.Artifacts {
-		id, _ := strconv.Atoi(string(a.ID))
-		newest = max(newest, id)
-	}
-	for i, data := range whole.Items[:min(newest, len(whole.Items))] {
-		id := a2a.ArtifactID(strconv.Itoa(i + 1))
-		if !slices.ContainsFunc(task.Artifacts, func(a *a2a.Artifact) bool { return a.ID == id }) {
-			if err := p.item(ctx, data); err != nil {
-				return err
-			}
+	for _, data := range whole.Items {
+		var i item
+		err := json.Unmarshal(data, &i)
+		if err != nil || len(listed) == 0 {
+			return err
+		}
+		var a *a2a.Artifact
+		if string(listed[0].ID) == strconv.Itoa(i.ID) {
+			a, listed = listed[0], listed[1:]
+		}
+		if a != nil && i.Status == executor.Running {
+			err = p.artifact(ctx, &a2a.TaskArtifactUpdateEvent{Artifact: a})
+		} else {
+			err = p.item(ctx, data)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -39,6 +39,8 @@ func TestARemotePillion(t *testing.T) {
 	f := far{Host: rig.StartHost(t, rig.Options{
 		Config: rig.Map{"public_url": elsewhere(t)},
 		Codex:  rig.Map{"max_sandbox": "workspace-write", "approvals": "ask"},
+
+		CodexSettings: []string{"features.default_mode_request_user_input = true"},
 	})}
 	rig.Wait(t, "Codex", func() bool {
 		var all catalog.Catalog
@@ -100,9 +102,8 @@ func (f far) picks(t *testing.T) {
 	wantText(t, string(request.Body), "Speak like a pirate.")
 	wantText(t, string(request.Body), "a marked schema")
 	ranWith := func() string {
-		names, _ := url.ParseQuery(c.Thread)
 		var conversation struct{ Options map[string]string }
-		f.Get(t, "/v1/contexts/"+names.Get("context"), &conversation)
+		f.Get(t, "/v1/contexts/"+first.remote("context"), &conversation)
 		return conversation.Options[option.ID]
 	}
 	want(t, ranWith(), value)
@@ -127,9 +128,9 @@ func (f far) items(t *testing.T) {
 func (f far) errors(t *testing.T) {
 	c := connect(t, f.settings())
 	wantError(t, c.begin("hello", func(t *turn) { t.sent.Sandbox = "danger-full-access" }).wait(), executor.InvalidInput, "valid: read-only")
-	wantError(t, c.begin("fail context_length_exceeded").wait(), executor.ContextFull, "")
-	names, _ := url.ParseQuery(c.Thread)
-	f.Call(t, http.MethodDelete, "/v1/contexts/"+names.Get("context"), nil, nil)
+	full := c.begin("fail context_length_exceeded")
+	wantError(t, full.wait(), executor.ContextFull, "")
+	f.Call(t, http.MethodDelete, "/v1/contexts/"+full.remote("context"), nil, nil)
 	wantError(t, c.begin("hello").wait(), executor.ContextLost, "")
 	c.Thread = "context=never-there"
 	wantError(t, c.begin("hello").wait(), executor.ContextLost, "")
@@ -148,8 +149,7 @@ func (f far) withdrawal(t *testing.T) {
 		}
 	})
 	rig.Receive(t, "the request", asked)
-	names, _ := url.ParseQuery(running.Thread())
-	f.Call(t, http.MethodPost, "/a2a/rest/message:send", rig.Message("no", rig.On(&sdk.Task{ID: sdk.TaskID(names.Get("task"))}), rig.Immediately), nil)
+	f.Call(t, http.MethodPost, "/a2a/rest/message:send", rig.Message("no", rig.On(&sdk.Task{ID: sdk.TaskID(running.remote("task"))}), rig.Immediately), nil)
 	rig.Receive(t, "its withdrawal", closed)
 	f.Model.Gate("withdrawn").Open()
 	rig.Check(t, running.wait())
@@ -180,10 +180,8 @@ func (f far) drops(t *testing.T) {
 	running := connect(t, rig.Map{"url": s.URL, "token": f.Token}).begin(script).until("w000019")
 	s.CloseClientConnections()
 	f.Model.Gate("cut").Open()
-	names, _ := url.ParseQuery(running.Thread())
 	rig.Wait(t, "a long answer", func() bool {
-		return f.Do(t, http.MethodGet, "/v1/tasks/"+names.Get("task")+"/items/1/text?offset=3300000&length=1", nil).Status == http.StatusOK &&
-			len(f.Do(t, http.MethodGet, "/v1/tasks/"+names.Get("task")+"/items/1/text?offset=3300000&length=1", nil).Body) == 1
+		return len(f.Do(t, http.MethodGet, "/v1/tasks/"+running.remote("task")+"/items/1/text?offset=3300000&length=1", nil).Body) == 1
 	})
 	close(resume)
 	rig.Wait(t, "the catching up", func() bool { return len(running.Answer()) > 3300000 || len(running.ended) > 0 })
