@@ -59,15 +59,15 @@ func TestItBuildsAloneAndStaysSmall(t *testing.T) {
 }
 
 func TestTheGuideQuotesRealCode(t *testing.T) {
-	var code string
+	var code strings.Builder
 	for _, file := range []string{"main.go", "main_test.go", "../echo-js/plugin.mjs", "../../executor/example_test.go"} {
-		code += rig.ReadFile(t, file)
+		code.WriteString(rig.ReadFile(t, file))
 	}
 	quoted := 0
 	for block := range strings.SplitSeq(rig.ReadFile(t, rig.Root(t, "docs/plugins.md")), "```") {
 		if language, snippet, _ := strings.Cut(block, "\n"); language == "go" || language == "js" {
 			quoted++
-			if !strings.Contains(code, snippet) {
+			if !strings.Contains(code.String(), snippet) {
 				t.Errorf("no compiled or tested file holds:\n%s", snippet)
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"os"
 	"reflect"
@@ -63,7 +62,7 @@ func TestWhatASnapshotLeavesOutIsFetched(t *testing.T) {
 		"other": rig.Map{"plugin": self}, "lavish": rig.Map{"plugin": self, "approvals": "ask"},
 	}}})
 	target, _ := url.Parse(h.URL)
-	proxy, ended := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }}, make(chan struct{})
+	proxy, ended := forward(target), make(chan struct{})
 	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if calls(r, "SubscribeToTask") {
 			select {

@@ -89,19 +89,18 @@ func (p *pillion) artifact(ctx context.Context, update *a2a.TaskArtifactUpdateEv
 	} else if s.ended {
 		return nil
 	}
-	var text string
-	var data []byte
+	var text, data []byte
 	for _, part := range update.Artifact.Parts {
-		switch text += part.Text(); {
+		switch {
+		case part.Text() != "":
+			text = []byte(part.Text())
 		case part.Data() != nil:
 			data, err = json.Marshal(part.Data())
 		case part.URL() == "":
 		case part.MediaType == "application/json":
 			data, err = p.get(ctx, p.local(string(part.URL())))
 		case update.Artifact.Name == string(executor.KindAnswer):
-			var linked []byte
-			linked, err = p.get(ctx, p.local(string(part.URL())))
-			text += string(linked)
+			text, err = p.get(ctx, p.local(string(part.URL())))
 		}
 		if err != nil {
 			return fmt.Errorf("reading item %s: %w", id, err)
@@ -109,7 +108,7 @@ func (p *pillion) artifact(ctx context.Context, update *a2a.TaskArtifactUpdateEv
 	}
 	switch {
 	case update.Artifact.Name == string(executor.KindAnswer):
-		return p.answer(update, text, data)
+		return p.answer(update, string(text), data)
 	case update.Append:
 		var more item
 		if err = json.Unmarshal(data, &more); err == nil {

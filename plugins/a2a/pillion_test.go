@@ -5,6 +5,8 @@ import (
 	"context"
 	"image"
 	"image/png"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -159,7 +161,7 @@ func (f far) withdrawal(t *testing.T) {
 // drops loses the response to the message, and then cuts a stream whose answer is too long for a snapshot.
 func (f far) drops(t *testing.T) {
 	target, _ := url.Parse(f.URL)
-	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }}
+	proxy := forward(target)
 	var sends, subscriptions atomic.Int32
 	proxy.ModifyResponse = func(r *http.Response) error {
 		if r.Request.Method == http.MethodPost && sends.Add(1) == 1 {
@@ -189,6 +191,40 @@ func (f far) drops(t *testing.T) {
 	rig.Check(t, running.wait())
 	want(t, running.Answer() == model.Text(script), true)
 	want(t, len(f.Model.Requests("dropped")), 1)
+}
+
+func TestAConversationOutlivesARestartOfTheRemote(t *testing.T) {
+	t.Parallel()
+	h := rig.StartHost(t, rig.Options{})
+	var target atomic.Pointer[url.URL] // nil while the host is down
+	find := func() {
+		u, _ := url.Parse(h.URL)
+		target.Store(u)
+	}
+	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if u := target.Load(); u != nil {
+			forward(u).ServeHTTP(w, r)
+		} else {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+	}))
+	t.Cleanup(s.Close)
+	find()
+	c := connect(t, rig.Map{"url": s.URL, "token": h.Token})
+	c.ask("first")
+	running := c.begin("hang").until("hanging")
+	target.Store(nil)
+	h.Kill(t)
+	h.Start(t)
+	find()
+	want(t, executor.AsError(running.wait()).Code, executor.OutcomeUnknown)
+	want(t, len(h.Model.Requests("hang")), 1)
+	c.ask("last")
+	want(t, h.Model.Last("last").Users[0], "first")
+}
+
+func forward(to *url.URL) *httputil.ReverseProxy {
+	return &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(to) }, ErrorLog: log.New(io.Discard, "", 0)}
 }
 
 // behindAHost has a stock client attend a turn through two hosts.

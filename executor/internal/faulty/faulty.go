@@ -137,7 +137,7 @@ func (p *plugin) Run(stream pb.Executor_RunServer) error {
 	case has("no-outcome"):
 		return nil
 	case has("crash"):
-		os.Exit(7)
+		os.Exit(7) //nolint:gocritic // A crash runs no deferred call.
 	}
 	outcome := &pb.Outcome{Canceled: has("self-cancel")}
 	for waiting := has("wait"); waiting; {
