@@ -10,9 +10,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pillion-dev/pillion/catalog"
+	"github.com/pillion-dev/pillion/cmd/pillion/internal/client"
 	"github.com/pillion-dev/pillion/cmd/pillion/internal/display"
 	"github.com/pillion-dev/pillion/executor"
 	"github.com/pillion-dev/pillion/host"
@@ -39,7 +43,7 @@ A running host offers it at once. If the file changes, it is refused until you i
 	})
 	remove := &cobra.Command{
 		Use: "remove ID", Short: "Remove an installed executor; its program and conversations stay", Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return a.remove(args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return a.remove(cmd.Context(), args[0]) },
 	}
 	return parent("plugin", "Install, list, remove and check plugins", install, list, remove, a.checkPlugin())
 }
@@ -95,17 +99,36 @@ func (a *app) install(ctx context.Context, path, id, settingsJSON string) error 
 	if err != nil {
 		return err
 	}
+	a.awaitReload(ctx, func(all catalog.Catalog) bool {
+		e, err := all.Executor(name)
+		return err == nil && !strings.Contains(e.Reason, sum) // a refusal names the new checksum
+	})
 	a.out.Say(display.Plain, "Installed %s in %s\nTry it: pillion run --executor %[1]s hello", name, file)
 	return nil
 }
 
-func (a *app) remove(id string) error {
+func (a *app) remove(ctx context.Context, id string) error {
 	file, err := a.sources.Uninstall(id)
 	if err != nil {
 		return err
 	}
+	a.awaitReload(ctx, func(all catalog.Catalog) bool { return !slices.Contains(executorIDs(all), id) })
 	a.out.Say(display.Plain, "Removed %s from %s", id, filepath.Dir(file))
 	return nil
+}
+
+// awaitReload lets a running host take a change, so that the user's next command finds it made.
+func (a *app) awaitReload(ctx context.Context, taken func(catalog.Catalog) bool) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	c, err := client.Find(ctx, a.sources)
+	if err != nil {
+		return
+	}
+	defer c.Close()
+	if _, err := c.AwaitCatalog(ctx, taken); err != nil {
+		a.err.Say(display.Yellow, "The running host has not taken this change yet; see pillion status.")
+	}
 }
 
 // listedPlugin is a row of plugin list.
