@@ -121,7 +121,7 @@ func testOutcomes(t *testing.T, u user) {
 func testOutput(t *testing.T, u user) {
 	s := u.begin(t, "run", model.Steps("think pondering", "exec seq 100; exit 7", "say one", "next", "say two"))
 	equal(t, s.exits(t, 0), "one\n\ntwo\n")
-	contains(t, s.err.String(), "pondering", "seq 100", "  100\n", "(exit 7)")
+	contains(t, s.err.String(), "pondering", "$ seq 100; exit 7\n", "  100\n", "(exit 7)")
 	lacks(t, s.err.String(), "\x1b")
 
 	// What a retry abandoned never reaches a pipe.

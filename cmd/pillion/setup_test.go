@@ -34,7 +34,7 @@ func TestConfigCheck(t *testing.T) {
 	for text, want := range map[string]string{
 		"lisen: x": `lisen: unknown key; did you mean "listen"?`,
 		"executors: {codex.app-server: {settings: {codex_pth: x}}}":    `executors.codex.app-server.settings.codex_pth: unknown key; did you mean "codex_path"?`,
-		"executors: {codex.app-server: {settings: {rpc_timeout: 30}}}": "executors.codex.app-server.settings.rpc_timeout: must be a number with a unit",
+		"executors: {codex.app-server: {settings: {rpc_timeout: 30}}}": `executors.codex.app-server.settings.rpc_timeout: type: 30 has type "integer", want "string"; its default is "30s"`,
 		"executors: {codex: {}}": `executors.codex.plugin: there is no plugin "codex"`,
 		"executors: {g: {plugin: " + rig.Build(t, "./cmd/pillion/testdata/gated") + ", settings: {proof: 1}}}": "executors.g.settings.proof: ",
 	} {

@@ -119,6 +119,22 @@ func TestSharedHostThatCannotStart(t *testing.T) {
 	u.begin(t, "run", "hi").exits(t, 1, u.ConfigFile, `did you mean "sandbox"?`)
 }
 
+// However often the user tries again, a host that lacks a key makes way for one that has it.
+func TestSharedHostTakesABetterEnvironment(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, rig.Options{CodexSettings: []string{`model_providers.scripted.env_key = "MY_KEY"`}, Codex: rig.Map{"pass_env": []string{"MY_KEY"}}})
+	u.begin(t, "run", "hi").exits(t, 1, "MY_KEY")
+	rig.Wait(t, "a turn with the key", func() bool {
+		time.Sleep(500 * time.Millisecond)
+		return u.with("MY_KEY=dummy").command(t, "run", "hi").Run() == nil
+	})
+
+	open := u.begin(t, "open").await(t, "until you press Ctrl-C")
+	host, _ := u.sharedHost(t)
+	rig.Check(t, open.cmd.Process.Signal(os.Interrupt))
+	open.exits(t, 0, host.URL+"/#code=")
+}
+
 func TestStandalone(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, rig.Options{})

@@ -83,8 +83,14 @@ func parseFile(path string) (tree, error) {
 		return nil, err
 	}
 	values, err := parser.Unmarshal(text)
-	if _, isYAML := parser.(*yaml.YAML); isYAML && err == nil && hasSecondDocument(text) {
+	_, isYAML := parser.(*yaml.YAML)
+	if isYAML && err == nil && hasSecondDocument(text) {
 		err = errors.New("the file holds more than one YAML document; remove the line ---")
+	}
+	if err != nil && bytes.Contains(text, []byte("\u00a0")) {
+		err = fmt.Errorf("%w (the file has no-break spaces, as pasted text may; use plain ones)", err)
+	} else if err != nil && isYAML && bytes.Contains(text, []byte("\n\t")) {
+		err = fmt.Errorf("%w (YAML is indented with spaces, not tabs)", err)
 	}
 	return values, withLine(err, text)
 }

@@ -187,6 +187,8 @@ func TestMistakes(t *testing.T) {
 		{"c.toml", "[executors.acme.agent]\nmodel = 'm'", `[executors."acme.agent"]`},
 		{"c.toml", "\nlisten = ", "line 2"},
 		{"c.json", "{\n\n,}", "line 3"},
+		{"c.yaml", "log:\n\tlevel: warn", "not tabs"},
+		{"c.toml", "token =\u00a0'x'", "no-break spaces"},
 		{"c.ini", "x", "must end in"},
 	} {
 		file := h.write(t, c.name, c.text)

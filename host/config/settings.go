@@ -43,7 +43,7 @@ func (e Executor) CheckSettings(id string, schema json.RawMessage) error {
 	var found problems
 	found.unknownSettings(key, settings, root)
 	if err := resolved.Validate(settings); err != nil && len(found) == 0 {
-		found = append(found, explain(key, err))
+		found = append(found, explain(key, root, err))
 	}
 	for _, problem := range found {
 		top, _, _ := strings.Cut(strings.TrimPrefix(problem.Key, key+"."), ".")
@@ -66,7 +66,7 @@ func (p *problems) unknownSettings(key string, settings map[string]any, s *jsons
 }
 
 // explain turns a validation error, a chain of "validating /properties/KEY: …", into a key and a cause.
-func explain(key string, err error) *Error {
+func explain(key string, s *jsonschema.Schema, err error) *Error {
 	var pointer string
 	cause := err.Error()
 	for strings.HasPrefix(cause, "validating ") {
@@ -78,10 +78,10 @@ func explain(key string, err error) *Error {
 	}
 	for _, step := range strings.Split(pointer, "/properties/")[1:] {
 		name, _, _ := strings.Cut(step, "/")
-		key = join(key, name)
+		key, s = join(key, name), cmp.Or(s.Properties[name], &jsonschema.Schema{})
 	}
-	if strings.HasPrefix(cause, "pattern: ") && strings.Contains(cause, "ms|") {
-		cause = "must be a number with a unit, such as 30s or 10m"
+	if len(s.Default) > 0 {
+		cause += fmt.Sprintf("; its default is %s", s.Default)
 	}
 	return &Error{Key: key, Problem: cause}
 }

@@ -105,7 +105,9 @@ func (f *follower) follow(c *client.Client, open func(context.Context) (*client.
 	defer func() { asking.end() }()
 	var gaveUp error // why this command cancelled the task, if it was not told to
 	interrupted, cancelFailed := f.interrupted.Done(), make(chan error, 1)
-	for !task.State.Final() {
+	slow := make(chan struct{})
+	defer context.AfterFunc(f.interrupted, func() { time.AfterFunc(2*time.Second, func() { close(slow) }) })()
+	for hint := slow; !task.State.Final(); {
 		// The task cannot be cancelled before it is known.
 		cancel := interrupted
 		if task.ID == "" && f.owns {
@@ -131,6 +133,9 @@ func (f *follower) follow(c *client.Client, open func(context.Context) (*client.
 					cancelFailed <- err
 				}
 			}(task.ID)
+		case <-hint:
+			hint = nil
+			f.err.Say(display.Dim, "Waiting for the turn to stop. Press Ctrl-C again to leave now.")
 		case err := <-cancelFailed:
 			return errors.Join(gaveUp, fmt.Errorf("task %s could not be cancelled, and may still be running: %w", task.ID, err))
 		case <-f.abandoned.Done():

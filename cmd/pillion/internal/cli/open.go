@@ -47,9 +47,9 @@ func (a *app) open() *cobra.Command {
 			return nil
 		}
 		// The host would stop between two looks of the browser, and come back on another port.
-		a.err.Say(display.Dim, "The host stays until you press Ctrl-C. To keep one for good, run pillion serve.")
 		ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 		defer stop()
+		a.err.Say(display.Dim, "The host stays until you press Ctrl-C. To keep one for good, run pillion serve.")
 		for _, err := range c.Changes(ctx) {
 			if err != nil && ctx.Err() == nil {
 				return err

@@ -59,13 +59,13 @@ func (a *app) listTasks(use, short string) *cobra.Command {
 		}
 		var rows [][]string
 		for _, t := range all.Tasks {
-			rows = append(rows, []string{t.ID, string(t.State), ago(t.UpdatedAt), t.Turn.Executor, display.Line(prompt(t), 40)})
+			rows = append(rows, []string{t.ID, string(t.State), ago(t.UpdatedAt), t.Turn.Executor, display.Line(prompt(t), 60)})
 		}
 		if len(rows) == 0 {
 			a.err.Say(display.Plain, "No tasks.")
 			return nil
 		}
-		a.out.Table("TASK STATE UPDATED EXECUTOR PROMPT", rows)
+		a.out.Clipping().Table("TASK STATE UPDATED EXECUTOR PROMPT", rows)
 		if more := all.Total - len(rows); more > 0 {
 			a.err.Say(display.Dim, "%d more; raise --limit to see them.", more)
 		}

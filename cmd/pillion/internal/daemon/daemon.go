@@ -9,11 +9,13 @@ import (
 	"os"
 	"os/signal"
 	"reflect"
+	"slices"
 	"sync"
 	"syscall"
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/pillion-dev/pillion/catalog"
 	"github.com/pillion-dev/pillion/cmd/pillion/internal/shared"
 	"github.com/pillion-dev/pillion/host"
 	"github.com/pillion-dev/pillion/host/api"
@@ -93,7 +95,7 @@ func (d Daemon) Serve(ctx context.Context) error {
 		closed := make(chan struct{})
 		defer close(closed)
 		helpers.Go(func() {
-			defer dir.AwaitIdle(ctx, func() bool { return busy(h.Status(ctx)) })()
+			defer dir.AwaitIdle(ctx, func() bool { return busy(h.Status(ctx)) }, func() bool { return sound(h.Catalog()) })()
 			stop()
 			<-closed
 		})
@@ -179,6 +181,12 @@ func (d Daemon) follow(ctx context.Context, h *host.Host, first config.Config, l
 	if err != nil {
 		h.ReloadFailed(err)
 	}
+}
+
+func sound(all catalog.Catalog) bool {
+	return !slices.ContainsFunc(all.Executors, func(e catalog.Executor) bool {
+		return e.Readiness == catalog.AuthRequired || e.Readiness == catalog.Unavailable
+	})
 }
 
 func busy(status api.HostStatus) bool {

@@ -15,12 +15,17 @@ type Output struct {
 	io.Writer
 	Terminal bool
 	Color    bool
+	Width    int // in columns; zero if unknown
+
+	clips bool
 }
 
 // To returns the Output that writes to f.
 func To(f *os.File) Output {
 	terminal := term.IsTerminal(int(f.Fd()))
-	return Output{f, terminal, terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && enableColor(f)}
+	color := terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && enableColor(f)
+	width, _, _ := term.GetSize(int(f.Fd()))
+	return Output{Writer: f, Terminal: terminal, Color: color, Width: width}
 }
 
 // A Style is how text looks where there is color.
@@ -49,6 +54,12 @@ func (o Output) Say(style Style, format string, args ...any) {
 	fmt.Fprintln(o, o.Paint(style, fmt.Sprintf(format, args...)))
 }
 
+// Clipping returns an Output whose tables are cut off at the edge of the terminal.
+func (o Output) Clipping() Output {
+	o.clips = o.Width > 0
+	return o
+}
+
 // Table writes rows in columns. A header, unless empty, holds their names with spaces between.
 func (o Output) Table(header string, rows [][]string) {
 	var b strings.Builder
@@ -69,7 +80,10 @@ func (o Output) Table(header string, rows [][]string) {
 		style = Bold
 	}
 	for line := range strings.Lines(b.String()) {
-		o.Say(style, "%s", strings.TrimRight(line, " \n"))
+		if line = strings.TrimRight(line, " \n"); o.clips {
+			line = clip(line, o.Width)
+		}
+		o.Say(style, "%s", line)
 		style = Plain
 	}
 }

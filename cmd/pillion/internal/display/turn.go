@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pillion-dev/pillion/executor"
 	"github.com/pillion-dev/pillion/host/api"
@@ -132,7 +134,7 @@ func headline(item api.Item, over bool, cwd string) (Style, string) {
 			return Dim, "· " + Line(strings.ReplaceAll(item.Text, "**", ""), 160)
 		}
 	case executor.Command:
-		return Bold, "$ " + Line(d.Command, 400)
+		return Bold, "$ " + Line(script(d.Command), 400)
 	case executor.ToolCall:
 		return Bold, "> " + Line(strings.TrimPrefix(d.Server+"."+d.Tool, ".")+" "+string(d.Arguments), 160)
 	case executor.WebSearch:
@@ -157,6 +159,13 @@ func headline(item api.Item, over bool, cwd string) (Style, string) {
 	return Plain, strings.Join(lines, "\n")
 }
 
+var shell = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^/(?:usr/)?bin/(?:ba|z)?sh -l?c (?:'([^']*)'|(\w+))$`)
+})
+
+// script returns what a command has the shell do, where that is plain to see.
+func script(command string) string { return shell().ReplaceAllString(command, "$1$2") }
+
 func subject(r executor.Request) string {
 	var about []string
 	for _, c := range r.Changes {
@@ -165,7 +174,7 @@ func subject(r executor.Request) string {
 	for _, q := range r.Questions {
 		about = append(about, q.Text)
 	}
-	return cmp.Or(r.Command, strings.Join(about, ", "), r.Title, r.Reason, string(r.Kind))
+	return cmp.Or(script(r.Command), strings.Join(about, ", "), r.Title, r.Reason, string(r.Kind))
 }
 
 func result(item api.Item) (lines []string) {

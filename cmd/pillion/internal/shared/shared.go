@@ -84,7 +84,8 @@ func (d Dir) Hosted() bool { return d.held(hostFile) }
 
 // AwaitIdle returns once the shared host should stop, or ctx has ended. New clients then wait until
 // release is called. busy tells of work that no lease covers, such as a task whose client has gone.
-func (d Dir) AwaitIdle(ctx context.Context, busy func() bool) (release func()) {
+// The host lingers only while it is sound: the user may be about to try again with a better environment.
+func (d Dir) AwaitIdle(ctx context.Context, busy, sound func() bool) (release func()) {
 	lease := flock.New(d.path(leaseFile))
 	release = func() { _ = lease.Close() }
 	tick := time.NewTicker(250 * time.Millisecond)
@@ -98,7 +99,7 @@ func (d Dir) AwaitIdle(ctx context.Context, busy func() bool) (release func()) {
 		if info, err := os.Stat(lease.Path()); err == nil && info.ModTime().After(used) && info.ModTime().Before(time.Now()) {
 			used = info.ModTime()
 		}
-		if time.Since(used) < linger && !d.held(starterFile) {
+		if time.Since(used) < linger && sound() && !d.held(starterFile) {
 			continue
 		}
 		// An error means that state_dir is gone, and with it any way for a client to come.
