@@ -1,0 +1,76 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/pillion-dev/pillion/testdata/rig"
+	"github.com/pillion-dev/pillion/testdata/rig/model"
+)
+
+// orphanLimit is the promise: this long after a process dies, nothing below it is alive.
+const orphanLimit = 2 * time.Second
+
+// startStubbornTurn returns a turn whose commands ignore SIGTERM, one in a session of its own.
+func startStubbornTurn(t *testing.T, h *rig.Host, options ...rig.Option) *rig.Stream {
+	t.Helper()
+	script := model.Steps("say started ", "exec trap '' TERM HUP; setsid -f sleep 301; sleep 302; true", "hang")
+	s := h.Client(t).Stream(t, script, options...)
+	rig.Wait(t, "the commands", func() bool {
+		commands := h.Processes(rig.RoleCommand)
+		return !slices.ContainsFunc([]string{"sleep 301", "sleep 302"}, func(line string) bool {
+			return !slices.ContainsFunc(commands, func(p rig.Process) bool { return p.Line == line })
+		})
+	})
+	s.UntilText(t, "started")
+	return s
+}
+
+func TestNothingIsLeftRunning(t *testing.T) {
+	t.Parallel()
+	h := rig.StartHost(t, rig.Options{Codex: rig.Map{"sandbox": "danger-full-access"}})
+	const opening = "say the opening"
+	first := h.Client(t).Ask(t, opening)
+
+	for _, role := range []rig.Role{rig.RoleAgent, rig.RolePlugin} {
+		t.Run(fmt.Sprint("SIGKILL of the ", role), func(t *testing.T) {
+			s := startStubbornTurn(t, h, rig.After(first))
+			below := h.Tree()[1:]
+			rig.Check(t, h.Process(t, role).Kill())
+			if left := rig.Survivors(below, orphanLimit); len(left) > 0 {
+				t.Errorf("still alive: %v", left)
+			}
+			task := s.Finish(t)
+			wantFailure(t, task, "outcome_unknown")
+			wantSame(t, "retryable", rig.Meta(t, task).Error.Retryable, false)
+			wantHistory(t, h, task, opening)
+		})
+	}
+
+	for _, signal := range []os.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+		t.Run(fmt.Sprint("the host is ", signal), func(t *testing.T) {
+			s := startStubbornTurn(t, h, rig.After(first))
+			h.Signal(t, signal)
+			limit := orphanLimit
+			if signal == syscall.SIGTERM {
+				limit += 3 * time.Second // dispose_grace
+			}
+			if left := h.Survivors(limit); len(left) > 0 {
+				t.Errorf("still alive: %v", left)
+			}
+			if code := h.Wait(t); signal == syscall.SIGTERM {
+				wantSame(t, "the exit code", code, 0)
+				rig.WantState(t, s.Finish(t), a2a.TaskStateFailed)
+			}
+			h.Start(t)
+			wantFailure(t, h.Client(t).Task(t, s.Task.ID), "outcome_unknown")
+			wantHistory(t, h, s.Task, opening)
+		})
+	}
+}
