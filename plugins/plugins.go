@@ -7,6 +7,7 @@ import (
 
 	"github.com/pillion-dev/pillion/executor"
 	"github.com/pillion-dev/pillion/plugins/a2a"
+	"github.com/pillion-dev/pillion/plugins/acp"
 	"github.com/pillion-dev/pillion/plugins/codex"
 	"github.com/pillion-dev/pillion/sandbox"
 )
@@ -20,6 +21,7 @@ var all = []struct {
 	make func() executor.Executor
 }{
 	{codex.Info, func() executor.Executor { return codex.New() }},
+	{acp.Info, func() executor.Executor { return acp.New() }},
 	{a2a.Info, func() executor.Executor { return a2a.New() }},
 }
 
