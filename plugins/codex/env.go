@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pillion-dev/pillion/executor"
+	"github.com/pillion-dev/pillion/sandbox"
 )
 
 // agentEnv returns Codex's home folder and its environment.
@@ -48,6 +49,23 @@ func dotEnv(home string) (environ []string) {
 }
 
 const dotEnvFile = ".env"
+
+// hiddenEnv adds to the host's hidden variables the secrets that only Codex knows of.
+func (s *server) hiddenEnv() []string {
+	_, names := sandbox.Env{InheritCredentials: true}.Filter(s.dotEnv)
+	if user := s.user.Load(); user != nil {
+		for _, provider := range user.Providers {
+			for _, name := range append(slices.Collect(maps.Values(provider.EnvHeaders)), provider.EnvKey) {
+				if name != "" && !sandbox.IsCredential(name) { // The host has decided on the others.
+					names = append(names, name)
+				}
+			}
+		}
+	}
+	names = append(names, s.HiddenEnv...)
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 // commandEnv returns the policy for the environment of a thread's commands: the user's own, less
 // the hidden variables. If whole is not empty, it takes the place of Codex's environment.

@@ -22,6 +22,9 @@ type execRequest struct {
 
 // exec runs a caller's command as the turn's one item. The process takes the turn's id.
 func (s *server) exec(ctx context.Context, t *executor.Turn) error {
+	if _, err := s.knownConfig(ctx); err != nil { // It names variables to hide.
+		return s.notStarted(err)
+	}
 	params, err := s.execParams(t)
 	if err != nil {
 		return err
@@ -89,7 +92,7 @@ func (s *server) execParams(t *executor.Turn) (params execParams, _ error) {
 			WithRemedy("pick another cwd, or the read-only sandbox")
 	}
 	params = execParams{
-		processRef: processRef{t.ID}, Command: request.Command, Cwd: t.Conversation.Cwd, Env: execEnv(s.hiddenEnv, t.Env),
+		processRef: processRef{t.ID}, Command: request.Command, Cwd: t.Conversation.Cwd, Env: execEnv(s.hiddenEnv(), t.Env),
 		TTY: request.TTY, Size: request.Size, StreamStdin: request.Stdin || request.TTY, StreamOutput: true,
 		DisableOutputCap: true, DisableTimeout: request.TimeoutMs == 0, TimeoutMs: int64(request.TimeoutMs),
 	}

@@ -126,7 +126,7 @@ var secrets = sync.OnceValue(func() *regexp.Regexp {
 
 // redact makes text from Codex or its provider fit to be shown and stored.
 func (s *server) redact(text string) string {
-	for _, name := range s.HiddenEnv {
+	for _, name := range s.hiddenEnv() {
 		if value := os.Getenv(name); len(value) >= 6 {
 			text = strings.ReplaceAll(text, value, "$"+name)
 		}

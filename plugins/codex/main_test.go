@@ -213,13 +213,13 @@ func (c *chat) say(prompt string, options ...option) *turn {
 }
 
 // fails runs a turn that must fail with that code.
-func (c *chat) fails(code executor.Code, prompt string, options ...option) *executor.Error {
+func (c *chat) fails(code executor.Code, prompt string, options ...option) executor.Error {
 	c.t.Helper()
 	err := c.send(prompt, options...).end()
 	if err == nil || executor.AsError(err).Code != code {
 		c.t.Fatalf("%q ended with %#v, want the code %s", prompt, err, code)
 	}
-	return executor.AsError(err)
+	return *executor.AsError(err)
 }
 
 // can reports whether a command succeeds when the agent runs it.

@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"reflect"
@@ -148,32 +147,31 @@ type reviewRequest struct {
 
 // longOperation returns the beginning of an operation that runs as a turn of the thread.
 func (s *server) longOperation(t *executor.Turn) (beginning, error) {
-	ctx := context.Background()
-	var begin func(threadRef) (turnResult, error)
+	var request reviewRequest
+	var err error
 	switch t.Operation.Name {
 	case reviewOperation:
-		request, err := paramsOf[reviewRequest](*t.Operation)
-		if err = cmp.Or(err, request.Target.check()); err != nil {
-			return nil, err
-		}
-		begin = func(thread threadRef) (turnResult, error) {
-			return reviewStart.call(ctx, s, reviewParams{thread, request.Target})
+		if request, err = paramsOf[reviewRequest](*t.Operation); err == nil {
+			err = request.Target.check()
 		}
 	case compactOperation:
 		if t.Conversation.Thread == "" {
-			return nil, executor.Errorf(executor.InvalidInput, "the conversation has no history to compact")
+			err = executor.Errorf(executor.InvalidInput, "the conversation has no history to compact")
 		}
-		begin = func(thread threadRef) (turnResult, error) { return turnResult{}, threadCompact.do(ctx, s, thread) }
 	default:
-		return nil, noOperation(t.Operation.Name)
+		err = noOperation(t.Operation.Name)
 	}
-	// Neither call takes settings, so it would run with the last turn's.
 	return func(settings threadSettings) (turnResult, error) {
+		// Neither call takes settings, so it would run with the last turn's.
+		ctx := context.Background()
 		if err := threadUpdate.do(ctx, s, settings); err != nil {
 			return turnResult{}, err
 		}
-		return begin(settings.threadRef)
-	}, nil
+		if t.Operation.Name == compactOperation {
+			return turnResult{}, threadCompact.do(ctx, s, settings.threadRef)
+		}
+		return reviewStart.call(ctx, s, reviewParams{settings.threadRef, request.Target})
+	}, err
 }
 
 // check refuses a target that lacks its field, or has another type's, which Codex would ignore.

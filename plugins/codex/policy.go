@@ -135,11 +135,16 @@ func (p policy) at(cwd string) *profile {
 func (p policy) anchors(roots ...string) (dirs []string) {
 	guarded := slices.Concat(p.hidden, p.protected, p.own)
 	for _, path := range guarded {
+		var above []string
 		for dir := filepath.Dir(path); dir != filepath.Dir(dir) && within(roots, filepath.Dir(dir)); dir = filepath.Dir(dir) {
-			if exists(dir) {
-				dirs = append(dirs, dir)
+			switch name := filepath.Base(dir); {
+			case name == ".git", name == ".codex", name == ".agents", name == ".aws":
+				above = nil // Codex keeps these read-only in every root, and so they must stay.
+			case exists(dir):
+				above = append(above, dir)
 			}
 		}
+		dirs = append(dirs, above...)
 	}
 	return outside(guarded, dirs)
 }

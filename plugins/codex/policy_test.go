@@ -65,13 +65,15 @@ func TestGuardedPathsInsideTheWorkspace(t *testing.T) {
 	t.Parallel()
 	cwd := rig.Dir(t)
 	plugin, token := rig.WriteFile(t, cwd+"/tools/bin/plugin", "mine"), rig.WriteFile(t, cwd+"/var/state/token", "secret")
-	a := start(t, setup{Config: executor.Config{Protected: []string{plugin, cwd + "/absent.yaml"}, Hidden: []string{filepath.Dir(token)}}})
+	inGit := rig.WriteFile(t, cwd+"/.git/pillion/token", "secret")
+	a := start(t, setup{Config: executor.Config{Protected: []string{plugin, cwd + "/absent.yaml"}, Hidden: []string{filepath.Dir(token), inGit}}})
 	c := a.chat(t)
 	c.Cwd = cwd
 	c.must("touch x tools/x && cat "+plugin, writing)
-	for _, command := range []string{"echo >" + plugin, "rm " + plugin, "echo >absent.yaml", "cat " + token, "mv tools/bin tools/old", "mv tools old", "mv var old"} {
-		c.mustNot([]string{command}, writing)
-	}
+	c.mustNot([]string{
+		"echo >" + plugin, "rm " + plugin, "echo >absent.yaml", "cat " + token, "cat " + inGit, "touch .git/config",
+		"mv tools/bin tools/old", "mv tools old", "mv var old",
+	}, writing)
 	c.say("patch tools/bin/plugin", writing)
 	equal(t, rig.ReadFile(t, plugin), "mine")
 
@@ -120,8 +122,11 @@ func TestEnvironment(t *testing.T) {
 			a := start(t, setup{
 				Config:   executor.Config{HiddenEnv: []string{"PROVIDER_KEY"}},
 				settings: map[string]any{"exec": true},
-				toml:     []string{`model_providers.scripted.env_key = "PROVIDER_KEY"`, "shell_environment_policy." + own, `shell_environment_policy.set.USERS_SET = "set"`},
-				env:      []string{"HOME=" + home, "PROVIDER_KEY=dummy-key", "USERS_OWN=x", "SHARED_TOKEN=shared"},
+				toml: []string{
+					`model_providers.scripted.env_key = "PROVIDER_KEY"`, `model_providers.scripted.env_http_headers = {X-Access = "ACME_ACCESS"}`,
+					"shell_environment_policy." + own, `shell_environment_policy.set.USERS_SET = "set"`,
+				},
+				env: []string{"HOME=" + home, "PROVIDER_KEY=dummy-key", "ACME_ACCESS=x", "USERS_OWN=x", "SHARED_TOKEN=shared"},
 			})
 			a.model.RequireKey("dummy-key")
 			a.status(t, catalog.Ready)
@@ -129,9 +134,9 @@ func TestEnvironment(t *testing.T) {
 			for _, mode := range []option{writing, unbounded} {
 				seen := c.say("exec env; grep -rl dummy-k[e]y "+a.home, mode).Answer()
 				contains(t, seen, "SHARED_TOKEN=shared", "USERS_SET=set")
-				lacks(t, seen, "PROVIDER_KEY", "PROFILE_TOKEN", "USERS_OWN", "\n"+a.home)
+				lacks(t, seen, "PROVIDER_KEY", "ACME_ACCESS", "PROFILE_TOKEN", "USERS_OWN", "\n"+a.home)
 			}
-			lacks(t, c.say("", running(execOperation, `{"command":["env"]}`)).only(executor.KindCommand).Text, "PROVIDER_KEY", "USERS_OWN")
+			lacks(t, c.say("", running(execOperation, `{"command":["env"]}`)).only(executor.KindCommand).Text, "PROVIDER_KEY", "ACME_ACCESS", "USERS_OWN")
 
 			callers := with(func(t *executor.Turn) { t.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + home, "CALLERS=yes"} })
 			for _, seen := range []string{

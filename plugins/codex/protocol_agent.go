@@ -40,7 +40,8 @@ type userConfig struct {
 	Provider     string `json:"model_provider"`
 
 	Providers map[string]struct {
-		EnvKey string `json:"env_key"`
+		EnvKey     string            `json:"env_key"`
+		EnvHeaders map[string]string `json:"env_http_headers"` // a variable's name, by header
 	} `json:"model_providers"`
 	Shell shellPolicy `json:"shell_environment_policy"`
 }

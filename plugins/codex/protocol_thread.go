@@ -89,6 +89,7 @@ type threadListParams struct {
 	SearchTerm     string   `json:"searchTerm,omitempty"`
 	SortKey        string   `json:"sortKey" enum:"updated_at"`
 	ModelProviders []string `json:"modelProviders"` // empty means all; null, the current one
+	SourceKinds    []string `json:"sourceKinds" enum:"cli,vscode,exec,appServer"`
 }
 
 type unsubscribeResult struct {

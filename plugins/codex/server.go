@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/pillion-dev/pillion/executor"
 	"github.com/pillion-dev/pillion/plugins/internal/jsonrpc"
-	"github.com/pillion-dev/pillion/sandbox"
 )
 
 // A server is one `codex app-server` process.
@@ -24,15 +22,14 @@ type server struct {
 	config
 
 	// Set before started is closed.
-	started   chan struct{}
-	startErr  *executor.Error
-	conn      *jsonrpc.Conn
-	home      string
-	policy    policy
-	dotEnv    []string
-	hiddenEnv []string
-	version   string
-	legacy    bool // too old to hide a folder or to unload a thread at once
+	started  chan struct{}
+	startErr *executor.Error
+	conn     *jsonrpc.Conn
+	home     string
+	policy   policy
+	dotEnv   []string
+	version  string
+	legacy   bool // too old to hide a folder or to unload a thread at once
 
 	life    context.Context // ends, with the cause, when Codex is stopped or lost
 	end     context.CancelCauseFunc
@@ -76,8 +73,6 @@ func (s *server) start() *executor.Error {
 		return executor.AsError(err)
 	}
 	s.dotEnv = dotEnv(s.home)
-	_, credentials := sandbox.Env{InheritCredentials: true}.Filter(s.dotEnv)
-	s.hiddenEnv = slices.Concat(s.HiddenEnv, credentials)
 	if s.policy, err = newPolicy(s.Config, s.home, path); err != nil {
 		return executor.AsError(err)
 	}

@@ -95,6 +95,14 @@ func unready(status executor.Status, fault *executor.Error) executor.Status {
 	return status
 }
 
+// knownConfig returns the user's configuration as of the last check, and reads it if there was none.
+func (s *server) knownConfig(ctx context.Context) (*userConfig, error) {
+	if user := s.user.Load(); user != nil {
+		return user, nil
+	}
+	return s.readConfig(ctx)
+}
+
 func (s *server) readConfig(ctx context.Context) (*userConfig, error) {
 	result, err := configRead.call(ctx, s, none{})
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {

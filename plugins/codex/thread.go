@@ -116,17 +116,15 @@ func (s *server) forget(c executor.Conversation) {
 // setup says how to load a turn's thread. It is always read-only: on a writable one Codex would
 // mark the project as trusted in the user's configuration, and run what its .codex folder names.
 func (s *server) setup(ctx context.Context, t *executor.Turn) (setup threadSetup, err error) {
-	user := s.user.Load()
-	if user == nil {
-		if user, err = s.readConfig(ctx); err != nil {
-			return setup, err
-		}
+	user, err := s.knownConfig(ctx)
+	if err != nil {
+		return setup, err
 	}
 	// What is left false is switched off: goals and sub-agents work outside any turn, unbounded
 	// retries never fail, and a login shell or its snapshot brings hidden variables back.
 	setup = threadSetup{Cwd: t.Conversation.Cwd, Model: t.Model, Config: threadConfig{
 		WebSearch: t.Options[optionWebSearch],
-		Shell:     commandEnv(user.Shell, s.hiddenEnv, t.Env),
+		Shell:     commandEnv(user.Shell, s.hiddenEnv(), t.Env),
 	}}
 	if t.Instructions != "" {
 		setup.Instructions = strings.TrimSpace(user.Instructions + "\n\n" + t.Instructions)
@@ -228,7 +226,10 @@ func (e *Executor) Threads(ctx context.Context, q executor.ThreadQuery) (result 
 	var found page[threadInfo]
 	err := e.use(ctx, func(s *server) (err error) {
 		if q.ID == "" {
-			found, err = threadList.call(ctx, s, threadListParams{pageParams{q.Cursor, q.Limit}, q.Search, "updated_at", []string{}})
+			found, err = threadList.call(ctx, s, threadListParams{
+				pageParams: pageParams{q.Cursor, q.Limit}, SearchTerm: q.Search, SortKey: "updated_at",
+				ModelProviders: []string{}, SourceKinds: []string{"cli", "vscode", "exec", "appServer"},
+			})
 			return s.explain(err)
 		}
 		one, err := threadRead.call(ctx, s, threadRef{q.ID})
