@@ -18,11 +18,12 @@ func GitDirs(cwd string) []string {
 	}
 	for {
 		dotGit := filepath.Join(top, ".git")
-		if info, err := os.Lstat(dotGit); err == nil {
-			if info.IsDir() {
-				return []string{dotGit}
-			}
+		if info, err := os.Lstat(dotGit); err == nil && !info.IsDir() {
 			return linkedGitDirs(top, dotGit)
+		}
+		// An empty one is the mount point with which a running sandbox guards that name.
+		if entries, _ := os.ReadDir(dotGit); len(entries) > 0 {
+			return []string{dotGit}
 		}
 		if top == filepath.Dir(top) {
 			return nil

@@ -14,7 +14,7 @@ func TestGitDirs(t *testing.T) {
 		for repo in app lib; do git init $repo; git -C $repo commit --allow-empty -m first; done
 		git -C app worktree add ../feature
 		git -C app submodule add ../lib lib
-		mkdir app/src feature/src
+		mkdir -p app/src app/busy/.git feature/src
 
 		# What a turn could leave in its own folder.
 		forge() { mkdir -p $1; echo "gitdir: $PWD/$2" > $1/.git; }
@@ -37,6 +37,7 @@ func TestGitDirs(t *testing.T) {
 	for cwd, want := range map[string][]string{
 		"app":         {dir + "/app/.git"},
 		"app/src":     {dir + "/app/.git"},
+		"app/busy":    {dir + "/app/.git"},
 		"app/lib":     {dir + "/app/.git/modules/lib"},
 		"feature/src": {dir + "/app/.git/worktrees/feature", dir + "/app/.git"},
 		"common":      {dir + "/common/.git"},
