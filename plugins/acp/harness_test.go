@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -40,9 +41,7 @@ type setup struct {
 
 func (s setup) complete(t *testing.T) (executor.Process, executor.Config) {
 	settings := rig.Map{"command": s.agent.Command, "rpc_timeout": rig.Patience.String()}
-	for key, value := range s.settings {
-		settings[key] = value
-	}
+	maps.Copy(settings, s.settings)
 	c := s.config
 	c.Settings, _ = json.Marshal(settings)
 	c.Sandbox, c.Grace = cmp.Or(c.Sandbox, sandbox.ReadOnly), cmp.Or(c.Grace, 30*time.Second)

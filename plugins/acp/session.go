@@ -65,7 +65,8 @@ func (s *session) take(state sessionState) {
 	if m := state.Modes; len(m.Available) > 0 {
 		selectors = append(selectors, selector{category: categoryMode, current: m.Current, choices: flatten(m.Available)})
 	}
-	s.selectors = append(selectors, slices.DeleteFunc(s.selectors, func(o selector) bool { return o.id != "" })...)
+	older := slices.DeleteFunc(s.selectors, func(o selector) bool { return o.id != "" })
+	s.selectors = slices.Concat(selectors, older)
 }
 
 func flatten(choices []choice) (flat []choice) {
