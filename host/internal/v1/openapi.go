@@ -39,7 +39,7 @@ func openAPI(version string) huma.Config {
 				},
 			},
 		},
-		Formats:       map[string]huma.Format{jsonType: huma.DefaultJSONFormat},
+		Formats:       map[string]huma.Format{jsonType: huma.DefaultJSONFormat, "json": huma.DefaultJSONFormat},
 		DefaultFormat: jsonType,
 		Transformers:  []huma.Transformer{ourErrors},
 	}
