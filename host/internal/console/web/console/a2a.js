@@ -42,7 +42,7 @@ export async function subscribe(task, signal, changed) {
     for (const artifact of snapshot?.artifacts ?? []) apply(task, artifact, false)
     if (artifactUpdate) apply(task, artifactUpdate.artifact, Boolean(artifactUpdate.append))
     const state = (snapshot ?? statusUpdate)?.status.state
-    if (state === 'TASK_STATE_WORKING') task.state = 'working'
+    if (state === 'TASK_STATE_WORKING' && task.state === 'submitted') task.state = 'working'
     changed()
     if (state && state !== 'TASK_STATE_WORKING' && state !== 'TASK_STATE_SUBMITTED') return
   }

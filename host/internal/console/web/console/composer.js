@@ -157,7 +157,10 @@ export class Composer {
       const task = await send({ messageId: draft.attempt.id, ...message })
       this.#write(this.#text.value.startsWith(text) ? this.#text.value.slice(text.length) : this.#text.value)
       Object.assign(draft, { attempt: undefined, files: draft.files?.filter((file) => !files.includes(file)) })
-      if (!this.#context) draftOf(task.contextId).choices = picked
+      if (!this.#context) {
+        draftOf(task.contextId).choices = picked
+        draft.choices &&= { ...picked, sandbox: undefined } // the next conversation keeps the model, and not the rights
+      }
       this.#hooks.sent(task)
     } catch (error) {
       fill(this.#problem, messageOf(error))

@@ -41,7 +41,7 @@ export function conversation(view, id, signal) {
 
   /** @param {unknown} error */
   function failed(error) {
-    if (!refused(error, 'not_found')) throw error
+    if (!refused(error, 'not_found', 'task_not_found')) throw error
     fill(view, bar(), el('div', 'welcome', el('h1', '', 'This conversation is gone'), el('a', { href: href() }, 'Start a new one')))
   }
 }

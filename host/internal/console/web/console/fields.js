@@ -9,8 +9,7 @@ import { el } from '../picker/dom.js'
 export function schemaFields(schema) {
   const fields = Object.entries(schema?.properties ?? {}).map(([name, property]) => {
     const { input, value } = control(name, property, Boolean(schema?.required?.includes(name)))
-    const title = property.title ?? label(name.replace(/\B[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`))
-    return { name, value, element: el('label', 'field', title, input, property.description && el('small', '', property.description)) }
+    return { name, value, element: el('label', 'field', property.title ?? label(name), input, property.description && el('small', '', property.description)) }
   })
   return {
     elements: fields.map((field) => field.element),

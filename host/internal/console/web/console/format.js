@@ -10,7 +10,7 @@ export const size = (bytes) => bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `$
 /** @param {number} milliseconds */
 export function duration(milliseconds) {
   const seconds = Math.max(0, milliseconds / 1000)
-  if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`
+  if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)}\u00a0s`
   const minutes = Math.floor(seconds / 60)
   return minutes < 60 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`
 }

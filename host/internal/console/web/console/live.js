@@ -41,8 +41,9 @@ export class LiveTask {
         this.#streaming = true
         return subscribe(this.task, held, this.#changed)
       }).catch(() => {}) // the reading below says what became of it
+      const due = this.#streaming || !document.hidden
       this.#streaming = false
-      if (!document.hidden && working()) await this.read().catch(() => {})
+      if (due && !signal.aborted && unfinished(this.task.state)) await this.read().catch(() => {})
       if (working()) await pause
     }
     this.#following = false

@@ -56,7 +56,8 @@ export function requestCard(task, request, answered) {
     el('div', 'actions',
       request.unsandboxed && el('p', 'caution', icon('warn'), 'This may reach outside the sandbox.'),
       button('Decline', () => send({ decision: 'decline' })),
-      el('button', 'primary', approval ? 'Approve' : 'Answer'),
+      // The second half of a double click must not approve the request that comes next.
+      el('button', { class: 'primary', onclick: (/** @type {MouseEvent} */ event) => event.detail > 1 && event.preventDefault() }, approval ? 'Approve' : 'Answer'),
     ),
   )
   return card

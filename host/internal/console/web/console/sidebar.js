@@ -13,17 +13,19 @@ const activity = { submitted: 'Queued', working: 'Working', 'input-required': 'N
 export function sidebar(main) {
   /** @type {Context[]} */
   let contexts = []
-  let [pages, more, archived] = [1, false, false]
+  let [pages, archived] = [1, false]
 
   const load = coalesced(async () => {
-    const found = []
+    /** @type {Map<string, Context>} one may move to another page while they are read */
+    const found = new Map()
     let cursor
     for (let page = 0; page === 0 || (cursor && page < pages); page++) {
       const answer = await get('v1/contexts', { search: search.value.trim(), archived, cursor })
-      found.push(...answer.contexts ?? [])
+      for (const context of answer.contexts) found.set(context.id, context)
       cursor = answer.next
     }
-    [contexts, more] = [found, Boolean(cursor)]
+    contexts = [...found.values()]
+    more.hidden = !cursor
     store.folders = [...new Set([...contexts.flatMap((c) => c.cwd ?? []), ...store.folders])]
     draw()
     await sleep(100) // a busy host changes more often than is worth drawing
@@ -34,7 +36,9 @@ export function sidebar(main) {
   }
 
   const search = el('input', { type: 'search', placeholder: 'Search', 'aria-label': 'Search conversations', 'aria-keyshortcuts': 'Control+K Meta+K', oninput: restart })
-  const list = el('div', 'conversations')
+  const [list, empty] = [el('ul'), el('p', 'empty')]
+  const more = button('Show more', () => { pages++; return load() }, { class: 'quiet' })
+  more.hidden = true
   const heading = el('h2', '', 'Conversations')
   const health = el('a', { href: '#status', class: 'row' })
   const archive = button('Show archived', () => {
@@ -46,12 +50,8 @@ export function sidebar(main) {
   archive.ariaPressed = 'false'
 
   function draw() {
-    const current = place().get('context')
-    const empty = search.value ? 'Nothing matches.' : 'None yet.'
-    redraw(list, [contexts, more, current, empty], () => [
-      contexts.length > 0 ? el('ul', {}, ...contexts.map((c) => el('li', {}, entry(c, c.id === current)))) : el('p', 'empty', empty),
-      more && button('Show more', () => { pages++; return load() }, { class: 'quiet' }),
-    ])
+    drawEntries(list, contexts)
+    fill(empty, contexts.length === 0 && (search.value ? 'Nothing matches.' : 'None yet.'))
     const all = store.catalog?.executors ?? []
     const ready = all.filter((e) => e.readiness === 'ready').length
     health.ariaCurrent = place().has('status') ? 'page' : null
@@ -76,7 +76,7 @@ export function sidebar(main) {
     el('a', { href: href(), class: 'row new' }, icon('compose'), 'New conversation'),
     el('div', 'search', icon('search'), search),
     el('div', 'heading', heading, archive),
-    list,
+    el('div', 'conversations', list, empty, more),
     el('div', 'foot', health, button('Sign out', leave, { icon: 'leave', bare: true })),
   )
   const narrow = matchMedia('(width < 760px)')
@@ -96,12 +96,25 @@ export function sidebar(main) {
   return nav
 }
 
-/** @param {Context} context @param {boolean} current */
-function entry(context, current) {
-  const doing = activity[/** @type {keyof typeof activity} */ (context.activeState)]
-  return el('a', { href: href({ context: context.id }), 'aria-current': current && 'page', 'data-key': context.id },
-    el('span', 'title', context.title || 'Untitled'),
-    el('span', 'where', [executorOf(context.executor)?.displayName ?? context.executor, context.cwd && basename(context.cwd)].filter(Boolean).join(' · ')),
-    doing ? el('span', `when ${context.activeState}`, doing) : el('time', { class: 'when', datetime: context.updatedAt }, when(context.updatedAt)),
-  )
+/**
+ * Brings a list up to date, keeping the links that stay: one may have the focus, or be half clicked.
+ * @param {HTMLElement} list
+ * @param {Context[]} contexts
+ */
+function drawEntries(list, contexts) {
+  const old = new Map([...list.children].map((row) => [row.getAttribute('data-id'), row]))
+  const rows = contexts.map(({ id }) => old.get(id) ?? el('li', { 'data-id': id }, el('a', { href: href({ context: id }) })))
+  for (const row of old.values()) if (!rows.includes(row)) row.remove()
+  contexts.forEach(({ id, title, executor, cwd, updatedAt, activeState }, i) => {
+    if (list.children[i] !== rows[i]) list.insertBefore(rows[i], list.children[i] ?? null)
+    const link = rows[i].children[0]
+    const where = [executorOf(executor)?.displayName ?? executor, cwd && basename(cwd)].filter(Boolean).join(' · ')
+    const doing = activity[/** @type {keyof typeof activity} */ (activeState)]
+    link.ariaCurrent = id === place().get('context') ? 'page' : null
+    redraw(link, [title, where, doing ?? updatedAt], () => [
+      el('span', 'title', title || 'Untitled'),
+      el('span', 'where', where),
+      doing ? el('span', `when ${activeState}`, doing) : el('time', { class: 'when', datetime: updatedAt }, when(updatedAt)),
+    ])
+  })
 }

@@ -4,7 +4,7 @@ import { call, get } from './api.js'
 import { duration, size, when } from './format.js'
 import { logIn } from './login.js'
 import { readHost, store } from './store.js'
-import { bar, button, coalesced, icon } from './ui.js'
+import { bar, button, coalesced, failure } from './ui.js'
 
 /** @typedef {HostStatus['executors'][number]} Activity */
 
@@ -23,7 +23,7 @@ export function status(view, signal) {
     const facts = `Pillion ${store.host?.version} · process ${host.pid} · started ${when(host.startedAt)}${host.draining ? ' · stopping' : ''}`
     redraw(about, [facts, host.configError], () => [
       el('p', 'why', facts),
-      host.configError && el('div', 'failure', icon('warn'), el('div', '', el('b', '', 'The configuration was not reloaded'), el('p', '', host.configError))),
+      host.configError && failure('The configuration was not reloaded', [host.configError]),
     ])
     redraw(cards, executors.map((e) => e.id), () => executors.map(() => el('section', 'card', el('div'), el('div'))))
     executors.forEach((executor, i) => {
@@ -65,7 +65,7 @@ function summary(executor, activity) {
       el('code', '', `${executor.id} ${executor.version}`),
       loginOperation && store.host?.owner && button('Log in', () => logIn(executor, loginOperation), { class: readiness === 'auth_required' ? 'primary' : '' }),
     ),
-    (reason || remedy) && el('div', `failure ${tone}`, icon('warn'), el('div', '', el('b', '', reason), el('p', '', remedy))),
+    (reason || remedy) && failure(reason, [remedy], tone),
     el('dl', {}, ...figures.map(([name, value]) => el('div', '', el('dt', '', name), el('dd', '', String(value))))),
   ]
 }

@@ -59,7 +59,10 @@ export class Transcript {
   }
 
   /** All reading goes through here, one at a time, so that no answer overtakes another. */
-  #sync = coalesced(() => this.#read().catch((error) => this.#signal.aborted || this.#hooks.failed(error)))
+  #sync = coalesced(() => this.#read().catch((error) => {
+    this.#reset = true // so that the next reading makes up for this one
+    if (!this.#signal.aborted) this.#hooks.failed(error)
+  }))
 
   async #read() {
     if (this.#reset) await this.#readNewest()

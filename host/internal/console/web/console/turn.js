@@ -7,7 +7,7 @@ import { LiveTask } from './live.js'
 import { messageView } from './messages.js'
 import { requestCard } from './request.js'
 import { executorOf } from './store.js'
-import { button, icon } from './ui.js'
+import { button, failure, icon } from './ui.js'
 
 /** One task: its messages and items in the order that they came, then where it stands. */
 export class TurnView {
@@ -72,7 +72,7 @@ function ending(task) {
     duration(Date.parse(task.updatedAt) - Date.parse(task.createdAt)),
   ]
   return [
-    error && el('div', 'failure', icon('warn'), el('div', '', el('b', '', label(error.code)), el('p', '', error.message), error.remedy && el('p', '', error.remedy))),
+    error && failure(label(error.code), [error.message, error.remedy]),
     el('p', 'facts',
       answer && button('Copy answer', () => navigator.clipboard.writeText(answer), { icon: 'copy', bare: true }),
       el('span', '', facts.filter(Boolean).join(' · ')),

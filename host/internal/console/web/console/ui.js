@@ -114,6 +114,17 @@ export function dialog(title, body, { verb, danger, submit } = {}) {
   return self
 }
 
+/**
+ * Shows what went wrong, and what to do. The host's messages put commands in backticks.
+ * @param {string} title
+ * @param {(string | undefined)[]} lines
+ * @param {string} [tone]
+ */
+export function failure(title, lines, tone = '') {
+  const line = (/** @type {string} */ text) => el('p', '', ...text.split(/`([^`]+)`/).map((part, i) => i % 2 ? el('code', '', part) : part))
+  return el('div', `failure ${tone}`, icon('warn'), el('div', '', el('b', '', title), ...lines.map((text) => text && line(text))))
+}
+
 /** The bar above a view. @param {...Child} children */
 export function bar(...children) {
   const menu = button('Conversations', () => dispatchEvent(new Event('drawer')), { icon: 'menu', bare: true, class: 'menu' })

@@ -8,8 +8,11 @@ const words = new Map([
   ['auth_required', 'Login needed'],
 ])
 
-/** @param {string} id */
-export const label = (id) => words.get(id) ?? id.charAt(0).toUpperCase() + id.slice(1).replaceAll('_', ' ')
+/** Turns an id such as "api_key" or "userCode" into words. @param {string} id */
+export const label = (id) => words.get(id) ?? id
+  .replace(/(?<=[a-z])[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`)
+  .replaceAll('_', ' ')
+  .replace(/\b(api|id|url)\b|^./g, (part) => part.toUpperCase())
 
 const explanations = new Map([
   ['read-only', 'Commands can read files, and change none.'],

@@ -12,7 +12,7 @@ export function el(tag, attributes = {}, ...children) {
   for (const [name, value] of Object.entries(typeof attributes === 'string' ? { class: attributes } : attributes)) {
     if (name.startsWith('on')) element.addEventListener(name.slice(2), /** @type {EventListener} */ (value))
     else if (value === true) element.setAttribute(name, '')
-    else if (value || value === 0) element.setAttribute(name, String(value))
+    else if (value !== false && value !== undefined && value !== null) element.setAttribute(name, String(value))
   }
   return fill(element, ...children)
 }

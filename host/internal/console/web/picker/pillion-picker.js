@@ -163,7 +163,7 @@ export class PillionPicker extends HTMLElement {
     this.#search.ariaExpanded = String(groups.length > 0)
     const bound = this.getAttribute('context-executor')
     redraw(this.#list, [groups, value.executor, value.model, bound], () => groups.map((group, g) => this.#group(group.executor, group.models, `o${g}`, value)))
-    this.#point(this.#cursor)
+    this.#point(this.#cursor, false)
     const proposed = this.#proposed
     redraw(this.#settings, [settings, proposed], () => proposed ? this.#question(proposed.executor, proposed.model) : [
       ...settings.map((s) => this.#setting(s)),
@@ -240,15 +240,15 @@ export class PillionPicker extends HTMLElement {
 
   #options() { return /** @type {HTMLElement[]} */ ([...this.#list.querySelectorAll('[role=option]')]) }
 
-  /** @param {number} index */
-  #point(index) {
+  /** @param {number} index @param {boolean} reveal */
+  #point(index, reveal = true) {
     const options = this.#options()
     this.#cursor = Math.max(0, Math.min(index, options.length - 1))
     options.forEach((option, i) => option.classList.toggle('pointed', i === this.#cursor))
     const pointed = options[this.#cursor]
     if (pointed) this.#search.setAttribute('aria-activedescendant', pointed.id)
     else this.#search.removeAttribute('aria-activedescendant')
-    if (this.#dialog.open) pointed?.scrollIntoView({ block: 'nearest' })
+    if (reveal) pointed?.scrollIntoView({ block: 'nearest' })
   }
 
   /** @param {KeyboardEvent} event */
@@ -267,8 +267,10 @@ export class PillionPicker extends HTMLElement {
   #place() {
     const gap = 8
     const button = this.#trigger.getBoundingClientRect()
+    const [above, below] = [button.top, innerHeight - button.bottom]
+    this.#dialog.style.maxHeight = `${Math.max(above - 2 * gap, below - 2 * gap, 380)}px`
     const { offsetWidth: width, offsetHeight: height } = this.#dialog
-    const top = button.top > innerHeight - button.bottom ? button.top - gap - height : button.bottom + gap
+    const top = above > below ? button.top - gap - height : button.bottom + gap
     this.#dialog.style.top = `${Math.max(gap, Math.min(top, innerHeight - height - gap))}px`
     this.#dialog.style.left = `${Math.max(gap, Math.min(button.left, innerWidth - width - gap))}px`
   }

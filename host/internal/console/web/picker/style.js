@@ -28,6 +28,7 @@ b { font-weight: 600; }
 small { display: block; font-size: .92em; color: var(--muted); }
 
 .trigger { display: flex; align-items: center; gap: 8px; min-width: 0; height: 32px; padding: 0 10px; white-space: nowrap; }
+.trigger > * { pointer-events: none; } /* A click on a part that is redrawn meanwhile would be lost. */
 .name { font-weight: 600; }
 .name, .detail { overflow: hidden; text-overflow: ellipsis; }
 .detail { flex-shrink: 4; color: var(--muted); }
@@ -80,7 +81,7 @@ select { width: 46%; padding: 3px 6px; border: 1px solid var(--line); border-rad
 .actions { position: sticky; bottom: 0; display: flex; flex-direction: row-reverse; gap: 8px; margin-top: auto; padding: 4px 0 12px; background: var(--surface); }
 
 @media (width < 560px) {
-  dialog { height: min(640px, 100dvh - 16px); }
+  dialog { height: min(680px, 100dvh - 16px); max-height: none !important; }
   .panel { grid-template: minmax(0, 4fr) minmax(0, 5fr) / minmax(0, 1fr); }
   .settings { border-top: 1px solid var(--line); border-left: 0; }
 }
