@@ -17,6 +17,7 @@ type events = iter.Seq2[a2a.Event, error]
 
 var (
 	errNoSnapshot = errors.New("the subscription began without the task")
+	errSilent     = errors.New("it has not answered")
 	errBehind     = errors.New("the task has moved on without its stream")
 )
 
@@ -38,7 +39,7 @@ func (t *turn) follow(ctx context.Context) error {
 			err = t.read(ctx, t.subscribe)
 			subscribe = !errors.Is(err, errNoSnapshot)
 		}
-		if !t.settled() && ctx.Err() == nil && (err == nil || t.silence() == nil) {
+		if !t.settled() && ctx.Err() == nil && !errors.Is(err, errSilent) {
 			err = t.read(ctx, t.poll) // A task that has ended takes no subscription.
 		}
 		switch {
@@ -113,7 +114,7 @@ func (t *turn) silence() error {
 	if time.Since(t.heard) < t.timeout {
 		return nil
 	}
-	return fmt.Errorf("it has not answered for %v", t.timeout)
+	return fmt.Errorf("%w for %v", errSilent, t.timeout)
 }
 
 type arrival struct {
