@@ -74,7 +74,7 @@ func TestWhatASnapshotLeavesOutIsFetched(t *testing.T) {
 	}))
 	t.Cleanup(s.Close)
 
-	c := connect(t, rig.Map{"url": s.URL, "token": h.Token, "executor": "lavish"})
+	c := connect(t, rig.Map{"url": s.URL, "token": h.Token, "executor": "lavish", "timeout": rig.Patience.String()})
 	rig.Wait(t, "the executor", func() bool { return c.status().Readiness == catalog.Ready })
 	running := c.begin("go", func(t *turn) {
 		t.sent.Approvals = true
