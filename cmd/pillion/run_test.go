@@ -53,7 +53,7 @@ func testPrompt(t *testing.T, u user) {
 	u.begin(t, "run").exits(t, 2, "there is no prompt")
 	u.piping("\xff\x00").begin(t, "run", "x").exits(t, 2, "--attach")
 	u.piping(strings.Repeat("x", 32<<20+1)).begin(t, "run").exits(t, 2, "larger than 32 MiB")
-	u.begin(t, "run", "--modle", "x").exits(t, 2, "unknown flag", "pillion run --help")
+	u.begin(t, "run", "--nonsense", "x").exits(t, 2, "unknown flag", "pillion run --help")
 	u.begin(t, "run", "--continue", "--context", "x", "hi").exits(t, 2)
 	u.begin(t, "tasks", "lst").exits(t, 2, "unknown command")
 }

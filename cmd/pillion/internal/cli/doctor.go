@@ -57,11 +57,8 @@ func (a *app) examine(ctx context.Context) []finding {
 }
 
 // examineHost returns a fresh catalog from the running host, or else from one started for the purpose.
-func (a *app) examineHost(ctx context.Context) (finding, catalog.Catalog) {
-	about := finding{Name: "host", Verdict: passed}
-	fail := func(err error, fix string) (finding, catalog.Catalog) {
-		return finding{about.Name, failed, err.Error(), fix}, catalog.Catalog{}
-	}
+func (a *app) examineHost(ctx context.Context) (about finding, all catalog.Catalog) {
+	about = finding{Name: "host", Verdict: passed}
 	c, err := client.Find(ctx, a.sources)
 	switch {
 	case errors.Is(err, client.ErrNoHost):
@@ -71,22 +68,22 @@ func (a *app) examineHost(ctx context.Context) (finding, catalog.Catalog) {
 			c, err = client.New(ctx, at)
 		}
 		if err != nil {
-			return fail(fmt.Errorf("none can start: %w", err), "correct that")
+			return finding{about.Name, failed, "none can start: " + err.Error(), "correct that"}, all
 		}
 		about.Detail = "none is running, and one can start"
 	case err != nil:
-		return fail(err, "correct that, or choose another folder with --state-dir")
+		return finding{about.Name, failed, err.Error(), "correct that, or choose another folder with --state-dir"}, all
 	default:
 		about.Detail = "running at " + c.URL
 		if status, _ := c.Status(ctx); status.ConfigError != "" {
 			about = finding{about.Name, warning, about.Detail + ", with an older configuration: " + status.ConfigError, "correct that, or restart the host"}
 		}
-		_, err = c.Refresh(ctx)
 	}
 	defer c.Close()
-	all, stalled := c.Executors(ctx)
-	if len(all.Executors) == 0 && stalled != nil {
-		return fail(cmp.Or(err, stalled), "restart the host")
+	// An executor's first check leaves out what is slow, such as trying its sandbox.
+	_, _ = c.Executors(ctx) // one that is still starting is reported as such
+	if all, err = c.Refresh(ctx); err != nil {
+		return finding{about.Name, failed, err.Error(), "restart the host"}, all
 	}
 	return about, all
 }

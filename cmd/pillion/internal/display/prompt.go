@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -51,7 +50,7 @@ func (k *Keyboard) Ask(ctx context.Context, prompt string, secret bool) (string,
 	fmt.Fprint(k.out, k.out.Paint(Bold, prompt)+" ")
 	select {
 	case got := <-k.pending:
-		if k.pending = nil; secret || got.err == io.EOF {
+		if k.pending = nil; secret || got.err != nil {
 			fmt.Fprintln(k.out)
 		}
 		return got.line, got.err

@@ -12,6 +12,8 @@ import (
 	"github.com/pillion-dev/pillion/executor"
 )
 
+var _ executor.Checker = (*gated)(nil)
+
 type gated struct {
 	Proof   string `json:"proof"`
 	changed func(topic string)
