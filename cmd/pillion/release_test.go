@@ -50,7 +50,7 @@ func TestRelease(t *testing.T) {
 	tool(t, rig.Root(t), scratch, "git", "add", "--all")
 	tool(t, rig.Root(t), scratch, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--no-gpg-sign", "--no-verify", "--message=test")
 	tool(t, clone, nil, "git", "clone", origin, ".")
-	tool(t, clone, []string{"CGO_ENABLED=0", "GOBIN=" + bin}, "go", "install", "-trimpath", "./cmd/pillion")
+	tool(t, clone, []string{"CGO_ENABLED=0", "GOBIN=" + bin}, "go", "install", "-trimpath", "-buildvcs=true", "./cmd/pillion")
 	rig.Check(t, os.RemoveAll(clone))
 	u.binary = filepath.Join(bin, "pillion")
 	contains(t, u.ok(t, "version"), "pillion v0.0.0-")
