@@ -144,7 +144,10 @@ func TestStandalone(t *testing.T) {
 	tree := rig.Tree(run.cmd.Process.Pid)
 	u.begin(t, "status").exits(t, 1, "no host is running")
 	run.press(t, "\x03")
-	lacks(t, run.exits(t, 130, u.dir, "Cancelled"), "hush", "--context")
+	lacks(t, run.exits(t, 130, "Cancelled"), "--context")
+	output := strings.Join(u.Model.Last("gate private").Outputs, "")
+	contains(t, output, u.dir)
+	lacks(t, output, "hush")
 	gone(t, tree, 0)
 }
 
