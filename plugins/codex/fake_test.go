@@ -40,6 +40,8 @@ func serveFake() {
 			send(delta(string(encode(lines.Text()))))
 		case "model/list":
 			reply(map[string]string{"": `{"data":[{"model":"a"}],"nextCursor":"2"}`, "2": `{"data":[{"model":"b","isDefault":true}]}`}[m.Params.Cursor])
+		case "account/read":
+			fmt.Printf(`{"id":%d,"error":{"code":-32603,"message":"offline"}}`+"\n", m.ID)
 		case "thread/start":
 			reply(fmt.Sprintf(`{"thread":{"id":"thread-%d"}}`, m.ID))
 		case "turn/start":

@@ -23,12 +23,12 @@ func (p policy) gitDirs(cwd string) []string {
 // user's next git command is outside any sandbox.
 func gitControls(dirs []string) (paths []string) {
 	for _, dir := range dirs {
-		for _, name := range []string{"hooks", "config", "config.worktree", "commondir", "gitdir", "modules", "worktrees"} {
-			// Codex covers a missing path with an empty file, which for these two would mislead git.
-			if path := filepath.Join(dir, name); exists(path) || name != "gitdir" && name != "worktrees" {
-				paths = append(paths, path)
-			}
+		for _, name := range []string{"hooks", "config", "config.worktree", "commondir", "modules", "worktrees"} {
+			paths = append(paths, filepath.Join(dir, name))
 		}
+	}
+	if len(dirs) > 1 { // a linked worktree
+		paths = append(paths, filepath.Join(dirs[0], "gitdir"))
 	}
 	return paths
 }
@@ -38,6 +38,9 @@ func gitControls(dirs []string) (paths []string) {
 // and git fails on the empty file with which Codex would prevent that.
 func (p policy) pinGit(cwd string) error {
 	for _, dir := range p.gitDirs(cwd) {
+		for _, name := range []string{"hooks", "modules", "worktrees"} {
+			_ = os.Mkdir(filepath.Join(dir, name), 0o755) // or the user's git would meet Codex's empty file there
+		}
 		file, err := os.OpenFile(filepath.Join(dir, "commondir"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 		if err == nil {
 			_, err = file.WriteString(".\n")

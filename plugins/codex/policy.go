@@ -32,6 +32,7 @@ const (
 // A policy turns the host's sandbox into Codex's. Its paths are free of links.
 type policy struct {
 	hidden    []string
+	folders   []string // those of the host's hidden paths that are no files; some may be missing
 	protected []string
 	own       []string // Codex's folders: protected, though a workspace may lie below them
 	writable  []string
@@ -47,6 +48,11 @@ func newPolicy(c executor.Config, home, binary string) (policy, error) {
 		own:       resolved(home, filepath.Dir(resolved(binary)[0])),
 		network:   c.Network,
 		git:       c.GitWrite,
+	}
+	for _, path := range resolved(c.Hidden...) {
+		if info, err := os.Stat(path); err != nil || info.IsDir() {
+			p.folders = append(p.folders, path)
+		}
 	}
 	// A longer path would reopen part of a shorter one.
 	p.protected = outside(p.hidden, p.protected)
@@ -97,6 +103,18 @@ func (p policy) admit(mode sandbox.Mode, cwd string) error {
 			WithRemedy("pick another cwd, or the read-only sandbox")
 	}
 	return nil
+}
+
+// prepare makes what a turn that writes in cwd must be kept from making. Codex would cover such a
+// path with a file of its own during each command, and its coming and going breaks other sandboxes.
+func (p policy) prepare(cwd string) error {
+	roots := append(p.roots(), cwd)
+	for _, dir := range p.folders {
+		if within(roots, dir) {
+			_ = os.MkdirAll(dir, 0o700) // If we cannot, neither can the turn.
+		}
+	}
+	return p.pinGit(cwd)
 }
 
 // plain returns the sandboxPolicy for a mode. An unknown mode gets the narrowest.

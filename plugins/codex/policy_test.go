@@ -10,7 +10,9 @@ import (
 
 	"github.com/pillion-dev/pillion/catalog"
 	"github.com/pillion-dev/pillion/executor"
+	"github.com/pillion-dev/pillion/sandbox"
 	"github.com/pillion-dev/pillion/testdata/rig"
+	"github.com/pillion-dev/pillion/testdata/rig/model"
 )
 
 // connect is a command that reaches the scripted model's port.
@@ -106,6 +108,12 @@ func TestWidenedWorkspace(t *testing.T) {
 		c.mustNot([]string{commit})
 	}
 
+	// Another conversation's worktree is no reason to reload a thread, which would end its commands.
+	p := policy{git: true}
+	before := p.at(repo)
+	rig.Check(t, os.RemoveAll(repo+"/.git/worktrees"))
+	equal(t, p.at(repo), before)
+
 	plain := start(t, setup{}).chat(t)
 	plain.Cwd = repo
 	plain.mustNot([]string{commit}, writing)
@@ -149,4 +157,28 @@ func TestEnvironment(t *testing.T) {
 			lacks(t, c.say("exec env").Answer(), "CALLERS")
 		})
 	}
+}
+
+func TestAMissingHiddenPathFailsNoTurn(t *testing.T) {
+	t.Parallel()
+	cwd := rig.Dir(t)
+	missing := cwd + "/config/executors.d"
+	a := start(t, setup{Config: executor.Config{Hidden: []string{missing}}})
+	var turns []*turn
+	for i := range 12 {
+		c := a.chat(t)
+		rig.WriteFile(t, c.path("AGENTS.md"), "Be brief.")
+		script := model.Steps("exec true", "exec true", "exec true", "exec mkdir -p "+missing+"; touch "+missing+"/x; echo ran")
+		if i%4 == 0 {
+			c.Cwd = cwd
+		}
+		turns = append(turns, c.send(script, in(sandbox.Modes()[1-i%2])))
+	}
+	for _, turn := range turns {
+		rig.Check(t, turn.end())
+		contains(t, turn.Answer(), "\nran")
+		lacks(t, turn.Answer(), "bwrap")
+	}
+	// Whatever covers the path must stay: its coming and going is what breaks other sandboxes.
+	equal(t, []bool{exists(missing), exists(missing + "/x")}, []bool{true, false})
 }

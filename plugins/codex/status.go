@@ -61,6 +61,10 @@ func (s *server) status(ctx context.Context) (executor.Status, error) {
 	if fault, ok := errors.AsType[*executor.Error](err); ok && fault.Code == executor.Unavailable {
 		return unready(status, fault), nil
 	}
+	// Offline, Codex cannot describe a ChatGPT login. It has one, and a turn says what is wrong.
+	if _, refused := errors.AsType[*jsonrpc.Error](accountErr); refused {
+		accountErr = nil
+	}
 	if err = cmp.Or(err, accountErr, listErr); err != nil {
 		return status, s.explain(err)
 	}

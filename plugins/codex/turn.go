@@ -49,6 +49,11 @@ func (e *Executor) Run(ctx context.Context, t *executor.Turn) error {
 		if err := s.policy.admit(t.Sandbox, t.Conversation.Cwd); err != nil {
 			return err
 		}
+		if t.Sandbox == sandbox.WorkspaceWrite {
+			if err := s.policy.prepare(t.Conversation.Cwd); err != nil {
+				return executor.Errorf(executor.NotStarted, "%v", err)
+			}
+		}
 		if t.Operation != nil && t.Operation.Name == execOperation {
 			return s.exec(ctx, t)
 		}
@@ -65,9 +70,6 @@ func (s *server) run(ctx context.Context, t *executor.Turn, steers <-chan steer)
 		return s.notStarted(err)
 	}
 	th, err := s.load(ctx, t)
-	if err == nil && t.Sandbox == sandbox.WorkspaceWrite {
-		err = s.policy.pinGit(t.Conversation.Cwd)
-	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return s.notStarted(err)
 	}
