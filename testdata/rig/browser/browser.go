@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
@@ -225,6 +226,21 @@ func (p *Page) Send(text string) {
 	p.Write(text)
 	p.Press(kb.Enter)
 	p.Until("find('.turn') && find('textarea').value === ''")
+}
+
+// Download clicks an element, and returns the content of the file of that name which it saves.
+func (p *Page) Download(selector, text, name string) string {
+	p.t.Helper()
+	dir := rig.Dir(p.t)
+	_, err := chromedp.CallBrowser(p.ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: dir})
+	rig.Check(p.t, err)
+	p.Click(selector, text)
+	var content []byte
+	rig.Wait(p.t, "the download of "+name, func() bool {
+		content, _ = os.ReadFile(filepath.Join(dir, name)) // it gets its name, and its content, once it is whole
+		return len(content) > 0
+	})
+	return string(content)
 }
 
 // Resize sets the size of the page.

@@ -124,7 +124,9 @@ func (h v1Host) adopt(t *testing.T) {
 	if out, err := cli.CombinedOutput(); err != nil {
 		t.Fatalf("codex exec: %v\n%s", err, out)
 	}
-	free := func() []executor.Thread { return v1Get[executor.ThreadPage](t, h.Owner, path+"?search=terminal").Threads }
+	free := func() []executor.Thread {
+		return v1Get[executor.ThreadPage](t, h.Owner, path+"?search=terminal").Threads
+	}
 	threads := free()
 	if len(threads) != 1 || threads[0].Title != prompt || threads[0].Cwd != h.Workspace {
 		t.Fatalf("the threads: %+v", threads)

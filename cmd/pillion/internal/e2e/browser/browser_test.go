@@ -3,6 +3,7 @@ package browser
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 
 	"github.com/pillion-dev/pillion/catalog"
@@ -61,8 +62,7 @@ func (d desk) otherModel(t *testing.T) (catalog.Model, string) {
 	d.host.Post(t, "/v1/catalog/refresh", nil, &all)
 	codex, err := all.Executor(rig.CodexID)
 	rig.Check(t, err)
-	for i := len(codex.Models) - 1; i >= 0; i-- {
-		m := codex.Models[i]
+	for _, m := range slices.Backward(codex.Models) {
 		for j, effort := range m.Efforts {
 			if !m.Hidden && m.ID != codex.DefaultModel && j > 0 && m.Efforts[j-1].ID == m.DefaultEffort {
 				return m, effort.ID

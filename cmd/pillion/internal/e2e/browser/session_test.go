@@ -30,12 +30,14 @@ func (d desk) signingIn(t *testing.T) {
 
 	token := browser.Eval[string](p, "localStorage['pillion:/']")
 	d.host.As(token).Get(t, "/v1/status", nil)
-	traces := d.host.Logs() + browser.Eval[string](p, "document.cookie")
+	traces := []string{d.host.Logs(), browser.Eval[string](p, "document.cookie")}
 	for _, entry := range browser.Run(p, chromedp.NavigationEntries()).Entries {
-		traces += entry.URL
+		traces = append(traces, entry.URL)
 	}
-	if strings.Contains(traces, token) || strings.Contains(traces, code) {
-		t.Errorf("the token or the code is in the log, a cookie or the history: %s", traces)
+	for _, trace := range traces {
+		if strings.Contains(trace, token) || strings.Contains(trace, code) {
+			t.Errorf("the token or the code is in the log, a cookie or the history: %s", trace)
+		}
 	}
 
 	p.Click("button", "Sign out")

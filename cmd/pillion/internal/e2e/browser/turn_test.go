@@ -151,21 +151,27 @@ func (d desk) longOutput(t *testing.T) {
 	p.Until("all('.answer').at(-1).textContent.trim() === %s", strings.TrimSpace(model.Text("unicode 3000")))
 	p.Until("(({scrollHeight, scrollTop, clientHeight}) => scrollHeight - scrollTop - clientHeight < 2)(find('.transcript'))")
 	p.Click(".command summary", "")
-	p.See(".command button", "Download all")
+	if whole := p.Download(".command button", "Download all", "command.txt"); strings.Count(whole, "\n") != 40000 {
+		t.Errorf("the download has %d lines", strings.Count(whole, "\n"))
+	}
 }
 
 func (d desk) attachments(t *testing.T) {
-	var picture bytes.Buffer
-	rig.Check(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
+	picture := func(side int) []byte {
+		var file bytes.Buffer
+		rig.Check(t, (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&file, image.NewGray(image.Rect(0, 0, side, side))))
+		return file.Bytes()
+	}
 	const carrying = "((data) => (data.items.add(new File([Uint8Array.fromBase64(%s)], %s, {type: %s})), data))(new DataTransfer)"
 	const paste = "find('textarea').dispatchEvent(new ClipboardEvent('paste', {clipboardData: " + carrying + "}))"
 	const drop = "document.body.dispatchEvent(new DragEvent('drop', {bubbles: true, dataTransfer: " + carrying + "}))"
 
 	p := d.SignIn(t, d.host, "")
-	browser.Eval[bool](p, paste, picture.Bytes(), "shot.png", "image/png")
+	browser.Eval[bool](p, paste, picture(8), "shot.png", "image/png")
+	browser.Eval[bool](p, paste, picture(300), "large.png", "image/png") // too large for the history to carry
 	browser.Eval[bool](p, drop, []byte("let dropped"), "<b>.ts", "video/mp2t")
 	browser.Eval[bool](p, drop, []byte{0, 1, 2}, "a.bin", "")
-	p.See(".composer .attachment", "shot.png", "<b>.ts", "a.bin")
+	p.See(".composer .attachment", "shot.png", "large.png", "<b>.ts", "a.bin")
 	p.Write("tag attached")
 	p.Press(kb.Enter)
 	p.See(".composer .problem", "a.bin")
@@ -173,8 +179,8 @@ func (d desk) attachments(t *testing.T) {
 	p.Click("button", "Remove a.bin")
 	p.Press(kb.Enter)
 	p.See("[data-state=completed] .attachment", "<b>.ts")
-	p.Until("find('.said img').naturalWidth === 8")
-	if got := d.host.Model.Last("tag attached"); len(got.Images) != 1 || !bytes.Contains(got.Body, []byte("let dropped")) {
+	p.Until("find('[alt=\"shot.png\"]').naturalWidth === 8 && find('[alt=\"large.png\"]').naturalWidth === 300")
+	if got := d.host.Model.Last("tag attached"); len(got.Images) != 2 || !bytes.Contains(got.Body, []byte("let dropped")) {
 		t.Errorf("the model got %d images, or not the text file", len(got.Images))
 	}
 }
