@@ -31,7 +31,7 @@ func refusalOf(err error) refusal {
 	case api.Invalid, api.NotFound, api.Conflict:
 		is(a2a.ErrInvalidParams, -32602, http.StatusBadRequest, codes.InvalidArgument)
 	case api.UnsupportedContent:
-		is(a2a.ErrUnsupportedContentType, -32005, http.StatusUnsupportedMediaType, codes.InvalidArgument)
+		is(a2a.ErrUnsupportedContentType, -32005, http.StatusBadRequest, codes.InvalidArgument)
 	case api.Unsupported, api.TaskEnded:
 		is(a2a.ErrUnsupportedOperation, -32004, http.StatusBadRequest, codes.FailedPrecondition)
 	case api.Forbidden:
@@ -48,7 +48,7 @@ func refusalOf(err error) refusal {
 	switch {
 	case errors.Is(err, a2a.ErrTaskNotCancelable):
 		r.code = api.TaskEnded
-		is(a2a.ErrTaskNotCancelable, -32002, http.StatusConflict, codes.FailedPrecondition)
+		is(a2a.ErrTaskNotCancelable, -32002, http.StatusBadRequest, codes.FailedPrecondition)
 	case errors.Is(err, a2a.ErrVersionNotSupported):
 		r.code = api.Unsupported
 		is(a2a.ErrVersionNotSupported, -32009, http.StatusBadRequest, codes.FailedPrecondition)

@@ -63,6 +63,9 @@ func Mount(mux *http.ServeMux, c *core.Core, g *guard.Guard, o Options) *Face {
 
 	rpc := g.Require(f.binding(a2a.TransportProtocolJSONRPC, f.serveJSONRPC))
 	rest := g.Require(f.binding(a2a.TransportProtocolHTTPJSON, f.serveREST))
+	// Some clients look for the card below a URL with a path, and others at it.
+	mux.HandleFunc("GET /executors/{executor}", f.serveCard)
+	mux.HandleFunc("GET /executors/{executor}/{$}", f.serveCard)
 	for _, root := range []string{"", "/executors/{executor}"} {
 		mux.HandleFunc("GET "+root+a2asrv.WellKnownAgentCardPath, f.serveCard)
 		mux.Handle("POST "+root+"/a2a", rpc)

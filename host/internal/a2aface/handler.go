@@ -118,7 +118,7 @@ func relay(ctx context.Context, stream *core.Stream, v view, stop api.State, yie
 		event, err := stream.Next(ctx)
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		} else if err := cmp.Or(err, ctx.Err()); err != nil { // a revoked credential gets no backlog either
 			return err
 		}
 		if update := blank.event(event); update != nil && !yield(update, nil) {

@@ -28,6 +28,9 @@ func (f *Face) serveJSONRPC(c *call, w http.ResponseWriter, r *http.Request) {
 	if !slices.Contains([]string{"SendMessage", "SendStreamingMessage", "message/send", "message/stream"}, method) {
 		mendBody(r, func(request map[string]json.RawMessage) { request["params"] = c.mendParams(request["params"]) })
 	}
+	if method == "SubscribeToTask" { // clients look for its refusal in the response, not in a stream
+		r.Header.Add("Accept", jsonType)
+	}
 	if method == "DeleteTaskPushNotificationConfig" || strings.HasPrefix(method, "tasks/pushNotificationConfig/") {
 		w = &resultWriter{w, c.version}
 	}

@@ -63,7 +63,8 @@ func (g *Guard) Wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		cfg := g.options.Config()
 		out := newWriter(w, g.patience)
-		defer out.arm()                                // for what the server has yet to flush
+		defer out.arm() // for what the server has yet to flush
+
 		if r.ContentLength != 0 && r.ProtoMajor == 1 { // the server reads the body even of a request that is refused
 			_ = out.control.SetReadDeadline(time.Now().Add(g.patience))
 		}
