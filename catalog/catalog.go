@@ -70,6 +70,7 @@ type Capabilities struct {
 	Tools        bool `json:"tools,omitempty" doc:"The host can lend it tools, such as delegate."`
 	Env          bool `json:"env,omitempty" doc:"A turn can set the environment of its commands."`
 	Remote       bool `json:"remote,omitempty" doc:"It works on another machine, so a local cwd means nothing to it."`
+	FixedCwd     bool `json:"fixedCwd,omitempty" doc:"A conversation stays in the folder where it began."`
 }
 
 // A Model is one model of an executor. A hidden one is valid, but a picker leaves it out.

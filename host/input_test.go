@@ -102,3 +102,21 @@ func TestTheOwnersEnvironmentIsFilteredAndNotStored(t *testing.T) {
 		t.Errorf("commands get %q, and the history holds %q", env, task.History[0].Choices.Env)
 	}
 }
+
+func TestAConversationMovesOnlyIfItsAgentCan(t *testing.T) {
+	h := start(t, host.Config{}, host.Options{}, newAgent("agent"), newAgent("rooted"))
+	elsewhere, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	for executor, moves := range map[string]bool{"agent": true, "rooted": false} {
+		first := run(t, h, picking(t, "hello", `{"executor": "`+executor+`"}`))
+		m, want := in(first.ContextID, "move"), elsewhere
+		m.Choices.Cwd = elsewhere
+		if _, err := h.Send(t.Context(), m); !moves {
+			want = first.Turn.Cwd
+			refused(t, err, api.Invalid, "cannot move", want)
+		}
+		if got := run(t, h, in(first.ContextID, "where?")).Turn.Cwd; got != want {
+			t.Errorf("%s went on in %s, want %s", executor, got, want)
+		}
+	}
+}

@@ -14,7 +14,8 @@ import (
 func (p *plugin) probe(ctx context.Context, report func(executor.Status, *executor.Error)) {
 	status := executor.Status{
 		Readiness: catalog.Ready, Sandboxes: sandbox.Enforceable(), NoFork: true, NoThreads: true,
-		Capabilities: catalog.Capabilities{Approvals: true, Instructions: true, Env: true},
+		// In another folder Gemini cannot find a session, and OpenCode waits for ever.
+		Capabilities: catalog.Capabilities{Approvals: true, Instructions: true, Env: true, FixedCwd: !p.profile.moves},
 	}
 	fail := func(err error) { report(status, p.classify(err, executor.Unavailable)) }
 	mode := cmp.Or(p.config.Sandbox, sandbox.ReadOnly)

@@ -14,9 +14,9 @@ import (
 // A prompt is one turn while the agent works on it.
 type prompt struct {
 	transcript
-	session, thread string
-	bound           bool
-	lostText        bool // a piece of the answer was too long to read
+	session  string
+	bound    bool
+	lostText bool // a piece of the answer was too long to read
 
 	asking    context.Context // ends with the right to ask
 	stopAsks  context.CancelFunc
@@ -32,7 +32,7 @@ func (p *plugin) converse(ctx context.Context, a *agent, t *executor.Turn) error
 	}
 	pr := &prompt{
 		transcript: newTranscript(t, a.cell.cwd), withdraws: map[string]context.CancelFunc{},
-		session: a.session.id, thread: p.threadOf(a.session.id, a.cell.cwd),
+		session: a.session.id,
 	}
 	pr.asking, pr.stopAsks = context.WithCancel(context.Background())
 	sweep := a.guard()
@@ -154,7 +154,7 @@ func (p *prompt) update(u update) {
 func (p *prompt) bind() {
 	if !p.bound {
 		p.bound = true
-		p.sink.Bind(p.thread)
+		p.sink.Bind(p.session)
 	}
 }
 

@@ -9,10 +9,7 @@ import (
 )
 
 func (p *plugin) Run(ctx context.Context, t *executor.Turn) error {
-	session, err := sessionOf(t.Conversation)
-	if err != nil {
-		return err
-	}
+	session := t.Conversation.Thread
 	s, err := p.pool.take(ctx, t.Conversation.ID)
 	if err != nil {
 		return err

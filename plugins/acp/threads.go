@@ -12,27 +12,6 @@ import (
 	"github.com/pillion-dev/pillion/executor"
 )
 
-// Most agents tie a session to the folder where it began: elsewhere Gemini cannot find it, and
-// OpenCode waits for ever. Their threads name both, so that a move is refused before it is tried.
-const threadSeparator = " in "
-
-func (p *plugin) threadOf(session, cwd string) string {
-	if p.profile.moves {
-		return session
-	}
-	return session + threadSeparator + cwd
-}
-
-// sessionOf returns the agent's own id for the conversation, which is empty for a new one.
-func sessionOf(c executor.Conversation) (string, error) {
-	session, cwd, tied := strings.Cut(c.Thread, threadSeparator)
-	if tied && cwd != c.Cwd {
-		return "", executor.Errorf(executor.Unsupported, "this agent keeps a conversation in the folder where it began").
-			WithRemedy("send it with the cwd %s, or start a new conversation", cwd)
-	}
-	return session, nil
-}
-
 // errand does work that needs no turn, in a process of its own. One runs at a time.
 func (p *plugin) errand(ctx context.Context, cwd string, work func(*agent) error) error {
 	select {
@@ -53,20 +32,16 @@ func (p *plugin) errand(ctx context.Context, cwd string, work func(*agent) error
 }
 
 func (p *plugin) Fork(ctx context.Context, c executor.Conversation) (thread string, err error) {
-	session, err := sessionOf(c)
-	if err != nil || session == "" {
-		return "", err
-	}
 	err = p.errand(ctx, c.Cwd, func(a *agent) error {
 		var fork sessionState
-		err := a.conn.Call(ctx, "session/fork", openParams{SessionID: session, Cwd: c.Cwd}, &fork)
+		err := a.conn.Call(ctx, "session/fork", openParams{SessionID: c.Thread, Cwd: c.Cwd}, &fork)
 		if e := refusal(err); e != nil && e.Code != codeAuthRequired {
 			return executor.Errorf(executor.ContextLost, "the agent cannot copy this conversation: %s", describe(e))
 		}
 		if err == nil && fork.SessionID == "" {
 			return errors.New("session/fork: the agent named no session")
 		}
-		thread = p.threadOf(fork.SessionID, c.Cwd)
+		thread = fork.SessionID
 		return err
 	})
 	return thread, err
@@ -85,9 +60,9 @@ func (p *plugin) Threads(ctx context.Context, q executor.ThreadQuery) (page exec
 	})
 	var threads []executor.Thread
 	for _, s := range sessions {
-		t := executor.Thread{ID: p.threadOf(s.ID, s.Cwd), Title: s.Title, Cwd: s.Cwd}
+		t := executor.Thread{ID: s.ID, Title: s.Title, Cwd: s.Cwd}
 		t.UpdatedAt, _ = time.Parse(time.RFC3339, s.UpdatedAt) // it is optional
-		if slices.Contains([]string{"", t.ID, s.ID}, q.ID) && strings.Contains(strings.ToLower(t.Title), strings.ToLower(q.Search)) {
+		if cmp.Or(q.ID, t.ID) == t.ID && strings.Contains(strings.ToLower(t.Title), strings.ToLower(q.Search)) {
 			threads = append(threads, t)
 		}
 	}

@@ -559,7 +559,8 @@ type Capabilities struct {
 	Instructions  bool                   `protobuf:"varint,7,opt,name=instructions,proto3" json:"instructions,omitempty"`
 	Tools         bool                   `protobuf:"varint,8,opt,name=tools,proto3" json:"tools,omitempty"`
 	Env           bool                   `protobuf:"varint,9,opt,name=env,proto3" json:"env,omitempty"`
-	Remote        bool                   `protobuf:"varint,10,opt,name=remote,proto3" json:"remote,omitempty"` // works on another machine, so takes no cwd
+	Remote        bool                   `protobuf:"varint,10,opt,name=remote,proto3" json:"remote,omitempty"`                     // works on another machine, so takes no cwd
+	FixedCwd      bool                   `protobuf:"varint,11,opt,name=fixed_cwd,json=fixedCwd,proto3" json:"fixed_cwd,omitempty"` // a conversation cannot move to another folder
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -660,6 +661,13 @@ func (x *Capabilities) GetEnv() bool {
 func (x *Capabilities) GetRemote() bool {
 	if x != nil {
 		return x.Remote
+	}
+	return false
+}
+
+func (x *Capabilities) GetFixedCwd() bool {
+	if x != nil {
+		return x.FixedCwd
 	}
 	return false
 }
@@ -3442,7 +3450,7 @@ const file_executor_proto_rawDesc = "" +
 	"\n" +
 	"operations\x18\f \x03(\v2\".pillion.executor.v1.OperationInfoR\n" +
 	"operations\x12'\n" +
-	"\x0flogin_operation\x18\r \x01(\tR\x0eloginOperation\"\x91\x02\n" +
+	"\x0flogin_operation\x18\r \x01(\tR\x0eloginOperation\"\xae\x02\n" +
 	"\fCapabilities\x12\x1c\n" +
 	"\tapprovals\x18\x01 \x01(\bR\tapprovals\x12\x14\n" +
 	"\x05steer\x18\x02 \x01(\bR\x05steer\x12\x16\n" +
@@ -3454,7 +3462,8 @@ const file_executor_proto_rawDesc = "" +
 	"\x05tools\x18\b \x01(\bR\x05tools\x12\x10\n" +
 	"\x03env\x18\t \x01(\bR\x03env\x12\x16\n" +
 	"\x06remote\x18\n" +
-	" \x01(\bR\x06remote\"\xa9\x02\n" +
+	" \x01(\bR\x06remote\x12\x1b\n" +
+	"\tfixed_cwd\x18\v \x01(\bR\bfixedCwd\"\xa9\x02\n" +
 	"\x05Model\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12!\n" +
 	"\fdisplay_name\x18\x02 \x01(\tR\vdisplayName\x12 \n" +

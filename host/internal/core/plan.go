@@ -47,7 +47,12 @@ func (c *Core) plan(ctx context.Context, o order, conversation *journal.Context)
 	if err != nil {
 		return nil, err
 	}
-	conversation.Executor, conversation.Cwd = entry.ID, cwd
+	if !isNew && cwd != conversation.Cwd && entry.Capabilities.FixedCwd {
+		return nil, api.Errorf(api.Invalid, "%s cannot move a conversation, and this one is in %s; leave cwd out, or start a new context", entry.ID, conversation.Cwd)
+	}
+	if conversation.Executor = entry.ID; isNew || entry.Readiness == catalog.Ready {
+		conversation.Cwd = cwd
+	}
 	conversation.Instructions = cmp.Or(conversation.Instructions, picks.Instructions)
 
 	t := newTask(c, o, member, conversation)
