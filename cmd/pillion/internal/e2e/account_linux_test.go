@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -31,9 +32,24 @@ func startAccountService(t *testing.T) (url string, codeEntered *atomic.Bool) {
 		"/api/codex/usage": `{"plan_type": "pro", "rate_limit": {"allowed": true, "limit_reached": false, "primary_window":
 			{"used_percent": 42, "limit_window_seconds": 3600, "reset_after_seconds": 60, "reset_at": 2000000000}}}`,
 		"/connectors/directory/list": `{"apps": [{"id": "atlas", "name": "Atlas", "description": "Maps."}]}`,
+
+		"initialize": `{"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "apps", "version": "1"}}`,
+		"tools/list": `{"tools": [{"name": "route", "inputSchema": {"type": "object"}, "_meta": {"connector_id": "atlas", "connector_name": "Atlas"}}]}`,
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		answer, known := answers[r.URL.Path]
+		if strings.HasSuffix(r.URL.Path, "/mcp") { // An app is enabled if this MCP server has a tool of it.
+			var call struct {
+				ID     json.RawMessage
+				Method string
+			}
+			if json.NewDecoder(r.Body).Decode(&call) == nil && call.ID == nil {
+				w.WriteHeader(http.StatusAccepted)
+				return
+			}
+			answer, known = answers[call.Method]
+			answer = fmt.Sprintf(`{"jsonrpc": "2.0", "id": %s, "result": %s}`, call.ID, answer)
+		}
 		if !known || strings.HasSuffix(r.URL.Path, "deviceauth/token") && !codeEntered.Load() {
 			http.NotFound(w, r)
 			return
@@ -123,7 +139,16 @@ func TestCodexAccount(t *testing.T) {
 			RateLimits struct{ Primary struct{ UsedPercent int } }
 		}](t, h.API, "rate_limits.read", rig.Map{})
 		wantSame(t, "the allowance used", limits.RateLimits.Primary.UsedPercent, 42)
-		wantSame(t, "the app", extensionNamed(t, h.API, "apps.list", "Atlas").Path, "app://atlas")
+
+		next := listenForChanges(t, h.API)
+		atlas := extensionNamed(t, h.API, "apps.list", "Atlas")
+		wantSame(t, "the app", atlas, codexExtension{"mention", "Atlas", "app://atlas", "Maps.", true})
+		for next(api.ExecutorChanged).Topic != "apps" {
+			continue
+		}
+		c.Ask(t, "naming an app", atlas.part())
+		atlas.Path = "app://unlisted"
+		wantFailure(t, c.Send(t, "naming no app", atlas.part()), "invalid_input", "app://unlisted")
 
 		kit := extensionNamed(t, h.API, "plugins.list", "kit")
 		detail := shortOperation[struct{ Description string }](t, h.API, "plugins.read", rig.Map{"params": rig.Map{"path": kit.Path}})

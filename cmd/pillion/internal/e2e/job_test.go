@@ -109,4 +109,24 @@ func TestAnUnattendedJob(t *testing.T) {
 			wantNoWords(t, runIn(t, repository, "git", "log", "--all"), "Stray")
 		})
 	}
+
+	for name, end := range map[string]func(*testing.T, *a2a.Task){
+		"released": func(t *testing.T, task *a2a.Task) { h.Post(t, "/v1/contexts/"+task.ContextID+"/release", nil, nil) },
+		"narrowed": func(t *testing.T, task *a2a.Task) { c.Ask(t, "say hello", rig.After(task), inSandbox("read-only", "")) },
+	} {
+		alongside(t, "a server lasts until its conversation is "+name, func(t *testing.T) {
+			dir := subfolder(t, h)
+			server := rig.WriteFile(t, filepath.Join(dir, "server.js"), `
+				const server = require("http").createServer((_, response) => response.end("served by the first turn"));
+				server.listen(0, "127.0.0.1", () => require("fs").writeFileSync("url", "http://127.0.0.1:" + server.address().port));`)
+			first := c.Ask(t, model.Steps(lingering("node "+server), "say started"), rig.Pick(rig.Map{"cwd": dir}))
+			wantSame(t, "the command's status", wantSole(t, "command", rig.Data[struct{ Status string }](t, first, "command")).Status, "background")
+			rig.Wait(t, "the server", func() bool { return onDisk(dir + "/url") })
+			wantWords(t, rig.Answer(c.Ask(t, fetch(`fs.readFileSync("url", "utf8")`), rig.After(first))), "served by the first turn")
+			end(t, first)
+			if left := commandsWith(h, server); len(left) > 0 {
+				t.Errorf("still alive: %v", left)
+			}
+		})
+	}
 }

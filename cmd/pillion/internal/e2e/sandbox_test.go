@@ -131,6 +131,10 @@ func TestCredentialsStayFromCommands(t *testing.T) {
 		wantSame(t, "the model", h.Model.Last("by its name").Model, "acme-large")
 	})
 
+	alongside(t, "env with an unnamed provider key of a plain name", func(t *testing.T) {
+		wantNoWords(t, rig.Answer(c.Ask(t, "exec env", onExecutor("unnamed"))), "hush-")
+	})
+
 	for id, variable := range map[string]string{"keyless": "UNSET_API_KEY", "unpassed": "PROVIDER_KEY"} {
 		alongside(t, "the catalog names the key of "+id, func(t *testing.T) {
 			entry := untilListed(t, h.API, id, catalog.AuthRequired)
