@@ -20,8 +20,8 @@ import (
 
 var everything = view{base: "http://host", history: math.MaxInt}
 
-// wantSmall encodes an event as each binding does.
-func wantSmall(t *testing.T, event a2a.Event) {
+// wantSmall encodes an event as each binding does, and returns its JSON.
+func wantSmall(t *testing.T, event a2a.Event) string {
 	t.Helper()
 	modern, err1 := json.Marshal(a2a.StreamResponse{Event: event})
 	converted, err2 := a2av0.FromV1Event(event)
@@ -34,6 +34,7 @@ func wantSmall(t *testing.T, event a2a.Event) {
 	if sizes := []int{len(modern), len(legacy), len(rest), proto.Size(message)}; slices.Max(sizes) > 4<<20-64<<10 {
 		t.Errorf("%T takes %v bytes", event, sizes)
 	}
+	return string(modern)
 }
 
 func itemsOf(n int, detail executor.Detail, text string) (items []api.Item) {
@@ -63,11 +64,10 @@ func TestNothingPassesFourMiB(t *testing.T) {
 		"a large request":        {api.Task{Status: api.Status{Request: &executor.Request{ID: "r1", Kind: executor.RequestCommand, Command: escaped}}}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			c.task.ID = "t"
 			c.task.Turn.Error = &executor.Error{Message: escaped}
-			snapshot := everything.task(c.task)
-			wantSmall(t, snapshot)
-			if data, _ := json.Marshal(snapshot); !strings.Contains(string(data), `"url":"http://host/v1/tasks/t`+c.link+`"`) {
+			if data := wantSmall(t, everything.task(c.task)); !strings.Contains(data, `"url":"http://host/v1/tasks/t`+c.link+`"`) {
 				t.Errorf("no link to %q in %.500s", c.link, data)
 			}
 			blank := everything.sheet(c.task)

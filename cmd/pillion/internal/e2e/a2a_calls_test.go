@@ -208,7 +208,7 @@ func testA2AErrors(t *testing.T, h *rig.Host) {
 			rig.Meta(t, done).Model: {"model": "none"},
 			"medium":                {"effort": "none at all"},
 			"read-only":             {"sandbox": "danger-full-access"},
-			"outputSchema":          {"modle": "x"},
+			"outputSchema":          {"folder": "x"},
 		} {
 			_, err := c.SendMessage(ctx, rig.Message("hi", rig.Pick(pick)))
 			wantA2AError(t, err, a2a.ErrInvalidParams, valid)

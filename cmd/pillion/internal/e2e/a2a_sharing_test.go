@@ -77,7 +77,7 @@ func TestA2ASharing(t *testing.T) {
 		basic := func(pair string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(pair)) }
 		for header, want := range map[string]int{
 			"bearer " + one: 200, basic("user:" + password): 200, "Bearer " + h.Token: 404, "Bearer " + h.Owner.Token: 404,
-			"": 401, "Bearer ": 401, "Bearer " + one + "x": 401, "Bearer " + password: 401, basic("other:" + password): 401, basic(":" + one): 401,
+			"": 401, "Bearer": 401, "Bearer " + one + "x": 401, "Bearer " + password: 401, basic("other:" + password): 401, basic(":" + one): 401,
 		} {
 			if r := h.As("").Do(t, "GET", "/a2a/rest/tasks/"+string(task.ID), nil, "Authorization", header); r.Status != want {
 				t.Errorf("%q: got %d, want %d", header, r.Status, want)
