@@ -58,6 +58,9 @@ func cancelRacesStart(t *testing.T, h *rig.Host) {
 			time.Sleep(delay * time.Millisecond)
 			rig.WantState(t, c.Cancel(t, task.ID), a2a.TaskStateCanceled)
 			wantStopped(t, h, dir)
+			if context != warm { // A thread that was cut short so early must still resume.
+				h.Post(t, "/v1/contexts/"+task.ContextID+"/release", nil, nil)
+			}
 			wantSame(t, "the next answer", rig.Answer(c.Ask(t, "say still here", rig.After(task))), "still here")
 		}
 	}

@@ -74,3 +74,16 @@ func TestNothingIsLeftRunning(t *testing.T) {
 		})
 	}
 }
+
+func TestAFrozenCodexFailsItsTurn(t *testing.T) {
+	t.Parallel()
+	h := rig.StartHost(t, rig.Options{Codex: rig.Map{"settings": rig.Map{"rpc_timeout": "8s"}}})
+	c := h.Client(t)
+	s := c.Stream(t, "hang", rig.After(c.Ask(t, "say before the frost")))
+	s.UntilText(t, "hanging")
+	codex := h.Process(t, rig.RoleAgent)
+	rig.Check(t, codex.Signal(syscall.SIGSTOP))
+	wantFailure(t, s.Finish(t), "outcome_unknown")
+	wantSame(t, "the frozen Codex lives", codex.Alive(), false)
+	wantHistory(t, h, s.Task, "say before the frost")
+}

@@ -199,6 +199,8 @@ func checkChoices(t *testing.T, h *rig.Host) {
 			wantNoWords(t, sent("before "+option.id), option.sign)
 			wantWords(t, sent("picking "+option.id), option.sign)
 			wantWords(t, sent("keeping "+option.id), option.sign)
+			c.Ask(t, "clearing "+option.id, rig.After(first), pick(nil))
+			wantNoWords(t, sent("clearing "+option.id), option.sign)
 			wantRefusal(t, c, rig.Message("hello", pick("loud")), a2a.ErrInvalidParams, "loud", option.value)
 		})
 	}

@@ -72,7 +72,7 @@ func TestTurnsOnCodex(t *testing.T) {
 			{"sandbox", "danger-full-access", "workspace-write"},
 			{"approvals", "ask", "decline"},
 			{"cwd", rig.Dir(t), h.Workspace},
-			{"modle", usual.ID, "model"},
+			{"models", usual.ID, "model"},
 		} {
 			wantRefusal(t, c, rig.Message("wrongly picked", rig.Pick(rig.Map{wrong.key: wrong.value})), a2a.ErrInvalidParams, wrong.key, wrong.valid)
 		}
@@ -127,10 +127,13 @@ func TestTurnsOnCodex(t *testing.T) {
 		open := reachGate(t, h, "in-order")
 		second := c.Send(t, "say in order 2", rig.After(first), rig.Immediately)
 		third := c.Stream(t, "say in order 3", rig.After(first))
+		dropped := c.Send(t, "say dropped from the queue", rig.After(first), rig.Immediately)
+		rig.WantState(t, c.Cancel(t, dropped.ID), a2a.TaskStateCanceled)
 		wantSame(t, "the second's state", c.Task(t, second.ID).Status.State, a2a.TaskStateSubmitted)
 		open()
 		rig.WantState(t, third.Finish(t), a2a.TaskStateCompleted)
 		wantSame(t, "the later prompts", strings.Join(h.Model.Last("in order 3").Users[1:], "|"), "say in order 2|say in order 3")
+		wantSame(t, "requests for the cancelled one", len(h.Model.Requests("dropped from")), 0)
 	})
 
 	alongside(t, "no work goes on outside a turn", func(t *testing.T) {

@@ -218,7 +218,7 @@ func listenForChanges(t *testing.T, a rig.API) (next func(api.ChangeType) api.Ch
 	t.Cleanup(cancel)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.URL+"/v1/events", nil)
 	rig.Check(t, err)
-	response, err := a.HTTP().Do(request) //nolint:bodyclose // At cleanup.
+	response, err := a.HTTP().Do(request)
 	rig.Check(t, err)
 	t.Cleanup(func() { response.Body.Close() })
 	lines := bufio.NewScanner(response.Body)
