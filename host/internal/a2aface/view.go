@@ -133,10 +133,7 @@ func stateFrom(theirs a2a.TaskState) api.State {
 func (s *sheet) status(in api.Status) (a2a.TaskStatus, object) {
 	status := a2a.TaskStatus{State: states[in.State], Timestamp: new(in.UpdatedAt.UTC())}
 	if in.Turn.Error != nil {
-		failure := *in.Turn.Error
-		failure.Message = fmt.Sprintf("%.16384s", failure.Message)
-		in.Turn.Error = &failure
-		status.Message = s.message(api.Message{ID: string(s.TaskID) + "-error", Role: api.Agent, Parts: []api.Part{{Text: failure.Message}}})
+		status.Message = s.message(api.Message{ID: string(s.TaskID) + "-error", Role: api.Agent, Parts: []api.Part{{Text: in.Turn.Error.Error()}}})
 	}
 	if in.Request != nil {
 		status.Message = s.request(*in.Request)

@@ -66,7 +66,7 @@ func TestNothingPassesFourMiB(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c.task.ID = "t"
-			c.task.Turn.Error = &executor.Error{Message: escaped}
+			c.task.Turn.Error = &executor.Error{Message: escaped[:4<<10]} // the most that the core keeps
 			if data := wantSmall(t, everything.task(c.task)); !strings.Contains(data, `"url":"http://host/v1/tasks/t`+c.link+`"`) {
 				t.Errorf("no link to %q in %.500s", c.link, data)
 			}
