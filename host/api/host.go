@@ -14,6 +14,7 @@ const DefaultPrincipal = "default"
 // A Caller is who asks, with its rights.
 type Caller struct {
 	Principal  string
+	Credential string       // its id among the configured credentials, if it came with one
 	Owner      bool         // bound by none of the limits below, nor by the configuration's
 	Executors  []string     // empty allows all
 	MaxSandbox sandbox.Mode // empty leaves each executor's limit
