@@ -16,12 +16,15 @@ import (
 	"github.com/pillion-dev/pillion/testdata/rig"
 )
 
-// pillion prepares a host, and returns the function that starts it and reads its card.
-func (b *bench) pillion(s *server) func() {
-	s.host = rig.NewHost(b, rig.Options{Model: b.model})
-	return func() {
-		s.host.Start(b)
-		s.agent = stock{s.host.Client(b, a2aclient.WithJSONRPCTransport(s.counting(s.host.API))).Client}
+// pillion returns the setup of a host, which is ready once its card is read.
+func (b *bench) pillion(o rig.Options) setup {
+	return func(s *server) func() {
+		o.Model = b.model
+		s.host = rig.NewHost(b, o)
+		return func() {
+			s.host.Start(b)
+			s.agent = stock{s.host.Client(b, a2aclient.WithJSONRPCTransport(s.counting(s.host.API))).Client}
+		}
 	}
 }
 

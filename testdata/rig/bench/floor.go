@@ -2,33 +2,42 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
+	"os/exec"
 	"sync"
 	"sync/atomic"
 
 	"github.com/pillion-dev/pillion/testdata/rig"
 )
 
-// floor prepares Codex alone, and returns the function that starts it.
+// floor is the setup of Codex alone.
 func (b *bench) floor(s *server) func() {
-	cmd := b.codexCommand(rig.Command(b, rig.Codex(b), "app-server"))
+	f, start := b.pipe(s, b.codexCommand(rig.Command(b, rig.Codex(b), "app-server")))
+	s.agent = f
+	return func() {
+		start(rig.Map{"clientInfo": rig.Map{"name": "bench", "version": "0"}})
+		rig.Check(b, f.send(rig.Map{"method": "initialized"}))
+	}
+}
+
+// pipe connects to an agent's command, and returns the function that starts and initializes it.
+func (b *bench) pipe(s *server, cmd *exec.Cmd) (f *stdio, start func(params rig.Map)) {
 	stdin, err := cmd.StdinPipe()
 	rig.Check(b, err)
 	stdout, err := cmd.StdoutPipe()
 	rig.Check(b, err)
-	f := &stdio{stdin: stdin, cwd: cmd.Dir}
-	s.agent = f
-	return func() {
+	f = &stdio{stdin: stdin, cwd: cmd.Dir}
+	return f, func(params rig.Map) {
 		b.start(cmd)
 		go f.read(counted{stdout, &s.received})
 		ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
 		defer cancel()
-		_, err := f.call(ctx, "initialize", rig.Map{"clientInfo": rig.Map{"name": "bench", "version": "0"}})
-		rig.Check(b, errors.Join(err, f.send(rig.Map{"method": "initialized"})))
+		_, err := f.call(ctx, "initialize", params)
+		rig.Check(b, err)
 	}
 }
 
@@ -41,15 +50,23 @@ type stdio struct {
 	threads sync.Map // thread id to func(*frame), for the turn running in it
 }
 
-// A frame is a response or notification from Codex.
+// A frame is a response or notification from Codex, or from an agent that speaks ACP.
 type frame struct {
 	ID     int64
 	Method string
 	Error  json.RawMessage
-	Result struct{ Thread struct{ ID string } }
+	Result struct {
+		Thread                struct{ ID string }
+		SessionID, StopReason string
+	}
 	Params struct {
 		ThreadID, Delta string
 		Turn            struct{ ID, Status string }
+		SessionID       string
+		Update          struct {
+			SessionUpdate string
+			Content       struct{ Text string }
+		}
 	}
 }
 
@@ -60,7 +77,7 @@ func (f *stdio) read(stdout io.Reader) {
 		m := new(frame)
 		_ = json.Unmarshal(lines.Bytes(), m) // notifications of no interest use these names for other types
 		if m.Method != "" {
-			if handle, ok := f.threads.Load(m.Params.ThreadID); ok {
+			if handle, ok := f.threads.Load(cmp.Or(m.Params.ThreadID, m.Params.SessionID)); ok {
 				handle.(func(*frame))(m)
 			}
 		} else if reply, ok := f.waiting.LoadAndDelete(m.ID); ok {
@@ -75,7 +92,7 @@ func (f *stdio) send(m rig.Map) error { return json.NewEncoder(f.stdin).Encode(m
 func (f *stdio) call(ctx context.Context, method string, params rig.Map) (*frame, error) {
 	id, reply := f.serial.Add(1), make(chan *frame, 1)
 	f.waiting.Store(id, reply)
-	if err := f.send(rig.Map{"id": id, "method": method, "params": params}); err != nil {
+	if err := f.send(rig.Map{"jsonrpc": "2.0", "id": id, "method": method, "params": params}); err != nil {
 		return nil, err
 	}
 	select {

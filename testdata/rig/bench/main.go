@@ -3,7 +3,8 @@
 // with an empty HOME, and take turns, so that drift in the machine's speed hits each alike. Pillion
 // has its default settings. It and the peer are called through a2a-go's stock client.
 //
-// A missed target is printed as missed; only a wrong answer fails the run.
+// A missed target is printed as missed; only a wrong answer fails the run. The slow cases run
+// apart, with -wide.
 //
 // To add a case, call register from the init function of a new file: see turns.go.
 package main
@@ -17,6 +18,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pillion-dev/pillion/plugins"
 	"github.com/pillion-dev/pillion/plugins/codex/manifest"
 	"github.com/pillion-dev/pillion/testdata/rig"
 	"github.com/pillion-dev/pillion/testdata/rig/model"
@@ -25,36 +27,43 @@ import (
 // bench is what a case works with. What a case starts is stopped when it returns.
 type bench struct {
 	rig.T
-	*table
+	table
 	model *model.Server
 	quick bool
 }
 
 var (
 	cases = map[string]func(*bench){}
-	// groups lists the npm groups to install first, since cases run without a network.
-	groups = []string{"peer"}
+	// wide lists the cases that -wide runs in place of the others.
+	wide = []string{"console-open", "gemini", "opencode", "wide-contexts", "wide-deltas", "wide-history", "wide-memory", "wide-output"}
+	// groups gives the npm groups that a case needs installed first, since it runs without a network.
+	groups = map[string][]string{}
 )
 
 func register(name string, run func(*bench)) { cases[name] = run }
 
+func caseNames() []string { return slices.Sorted(maps.Keys(cases)) }
+
 func main() {
-	names := flag.String("cases", strings.Join(slices.Sorted(maps.Keys(cases)), ","), "the cases to run")
+	plugins.Main() // for the host that runs in this process
+	names := flag.String("cases", "", "run only these, of "+strings.Join(caseNames(), ","))
+	slow := flag.Bool("wide", false, "run the slow cases in place of the others: "+strings.Join(wide, ","))
 	quick := flag.Bool("quick", false, "take one sample of each figure, to check that the cases work")
 	flag.Parse()
+	selected := slices.DeleteFunc(caseNames(), func(name string) bool { return slices.Contains(wide, name) != *slow })
+	if *names != "" {
+		selected = strings.Split(*names, ",")
+	}
 	rig.Main(func(t rig.T) {
-		selected := strings.Split(*names, ",")
 		prepare(t, selected)
 		if !loopbackOnly(t) && rerunIsolated(t) {
 			return
 		}
-		b := bench{T: t, table: new(table), model: rig.Model(t), quick: *quick}
-		t.Cleanup(func() { // so that a failure still shows what came before it
-			fmt.Printf("\nCodex %s, %s, %d cores. Medians unless stated; memory is PSS.\n\n", manifest.Get().Version, runtime.Version(), runtime.NumCPU())
-			b.print(os.Stdout)
-		})
+		fmt.Printf("Codex %s, %s, %d cores. Medians unless stated; memory is PSS.\n\n", manifest.Get().Version, runtime.Version(), runtime.NumCPU())
+		b := bench{T: t, table: table{os.Stdout}, model: rig.Model(t), quick: *quick}
+		b.head()
 		for _, name := range selected {
-			t.Logf("running %s", name)
+			fmt.Printf("\n[%s]\n", name)
 			b.scope(cases[name])
 		}
 	})
@@ -76,12 +85,13 @@ func prepare(t rig.T, selected []string) {
 	}
 	for _, name := range selected {
 		if cases[name] == nil {
-			t.Fatalf("no case %q; there are %s", name, flag.Lookup("cases").DefValue)
+			t.Fatalf("no case %q; there are %s", name, strings.Join(caseNames(), ","))
+		}
+		for _, group := range groups[name] {
+			rig.NPM(t, group)
 		}
 	}
-	for _, group := range groups {
-		rig.NPM(t, group)
-	}
+	rig.NPM(t, "peer")
 	rig.Codex(t)
 	rig.Pillion(t)
 }

@@ -1,16 +1,27 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/pillion-dev/pillion/testdata/rig"
 )
 
+// asProgram makes the test binary the benchmark, which spares linking a second one.
+const asProgram = "BENCH_AS_PROGRAM"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asProgram) != "" {
+		main()
+	}
+	m.Run()
+}
+
 func TestBenchPrintsFiguresAndVerdicts(t *testing.T) {
-	out, err := exec.CommandContext(t.Context(), rig.Build(t, "./testdata/rig/bench"), "-quick", "-cases", "warm").CombinedOutput()
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-quick", "-cases", "warm")
+	cmd.Env = append(os.Environ(), asProgram+"=1")
+	out, err := cmd.CombinedOutput()
 	row := regexp.MustCompile(`Turn in an existing context, ms +[\d.]+ +[\d.]+ .* 1.05x floor +(met|MISSED)`)
 	if err != nil || !row.Match(out) {
 		t.Errorf("error %v, output:\n%s", err, out)
@@ -30,9 +41,10 @@ func TestVerdicts(t *testing.T) {
 		{figures{pillion: 29}, atMost(28), "MISSED"},
 		{figures{floor: 1}, atMost(28), "MISSED"},
 	} {
-		var rows table
-		if rows.row("case", c.figures, c.goal); !strings.HasSuffix(rows.lines[0], "\t"+c.want) {
-			t.Errorf("got %q, want %s", rows.lines[0], c.want)
+		var out strings.Builder
+		table{&out}.row("case", c.figures, c.goal)
+		if !strings.HasSuffix(out.String(), " "+c.want+"\n") {
+			t.Errorf("got %q, want %s", &out, c.want)
 		}
 	}
 }

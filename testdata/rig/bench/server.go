@@ -33,28 +33,36 @@ func (b *bench) sides() []side {
 	return []side{floor, pillion}
 }
 
-// launch starts the sides, and returns once each has answered a turn and finished the work that follows it.
+// A setup prepares a server, and returns the function that starts it.
+type setup func(*server) func()
+
+// launch boots the sides, each with Codex.
 func (b *bench) launch(sides ...side) []*server {
 	var servers []*server
 	for _, who := range sides {
-		s := &server{side: who}
-		start := [...]func(*server) func(){floor: b.floor, pillion: b.pillion, peer: b.peer}[who](s)
-		begin := time.Now()
-		start()
-		s.ready = time.Since(begin)
-		s.conversation = b.ask(s.agent, "", "hi", "echo: hi").conversation
-		s.answered = time.Since(begin)
-		time.Sleep(500 * time.Millisecond)
-		if s.host != nil {
-			for _, p := range s.host.Tree() {
-				if p.Role != rig.RoleAgent && p.Role != rig.RoleCommand {
-					s.adapter = append(s.adapter, p.Pid)
-				}
-			}
-		}
-		servers = append(servers, s)
+		servers = append(servers, b.boot(who, [...]setup{floor: b.floor, pillion: b.pillion(rig.Options{}), peer: b.peer}[who]))
 	}
 	return servers
+}
+
+// boot starts a server, and returns once it has answered a turn and finished the work that follows it.
+func (b *bench) boot(who side, prepare setup) *server {
+	s := &server{side: who}
+	start := prepare(s)
+	begin := time.Now()
+	start()
+	s.ready = time.Since(begin)
+	s.conversation = b.ask(s.agent, "", "hi", "echo: hi").conversation
+	s.answered = time.Since(begin)
+	time.Sleep(500 * time.Millisecond)
+	if s.host != nil {
+		for _, p := range s.host.Tree() {
+			if p.Role == rig.RoleHost || p.Role == rig.RoleKeeper || p.Role == rig.RolePlugin {
+				s.adapter = append(s.adapter, p.Pid)
+			}
+		}
+	}
+	return s
 }
 
 // codexCommand returns a command whose Codex has a home and a workspace of its own.

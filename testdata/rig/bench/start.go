@@ -9,7 +9,7 @@ func init() {
 
 func starting(b *bench) {
 	ready, answered := samples{}, samples{}
-	for range b.rounds(7) {
+	for range b.rounds(5) {
 		for _, who := range b.sides() {
 			b.scope(func(b *bench) {
 				s := b.launch(who)[0]
@@ -23,14 +23,14 @@ func starting(b *bench) {
 }
 
 func idle(b *bench) {
-	memory, cpu := figures{}, figures{}
-	seconds := b.rounds(5)
+	memory, cpu := map[side]footprint{}, figures{}
+	seconds := b.rounds(3)
 	for _, s := range b.launch(b.sides()[1:]...) {
 		memory[s.side] = b.memory(s)
 		before := b.cpu(s)
 		time.Sleep(time.Duration(seconds) * time.Second)
 		cpu[s.side] = (b.cpu(s) - before) / float64(seconds)
 	}
-	b.row("Idle memory of the adapter, MiB", memory, atMost(28))
+	b.memoryRows("Idle memory of the adapter", memory, atMost(28))
 	b.row("Idle CPU of the adapter, ms per second", cpu, atMost(1))
 }

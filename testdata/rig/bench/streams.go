@@ -43,50 +43,39 @@ func delta(b *bench) {
 	b.row("Delay of one delta, p99, ms", delays.quantile(0.99), floorPlus(0.7))
 }
 
-// burst returns the median wall time, adapter's CPU time and megabytes received for n deltas at full speed.
-func (b *bench) burst(servers []*server, n int) (wall, cpu, received figures) {
-	script := fmt.Sprint("stream ", n)
-	want, cpus, sizes := model.Text(script), samples{}, samples{}
-	walls := b.race(servers, 7, func(s *server) float64 {
-		conversation := b.ask(s.agent, "", "hi", "echo: hi").conversation
-		s.received.Store(0)
-		before := b.cpu(s)
-		took := timed(func() { b.ask(s.agent, conversation, script, want) })
-		if s.side != floor {
-			cpus.add(s.side, b.cpu(s)-before)
-		}
-		sizes.add(s.side, float64(s.received.Load())/1e6)
-		return took
-	})
-	return walls.median(), cpus.median(), sizes.median()
+// saying returns the work of one turn in a new context, whose answer must be all of the script's text.
+func (b *bench) saying(script string) func(*server) {
+	want := model.Text(script)
+	return func(s *server) { b.ask(s.agent, "", script, want) }
 }
 
 func stream(b *bench) {
 	servers := b.launch(floor, pillion)
-	_, tenth, _ := b.burst(servers, 2_000)
-	wall, cpu, received := b.burst(servers, 20_000)
-	b.row("20,000 deltas, ms", wall, timesFloor(1.1))
-	b.row("  the adapter's CPU over the floor's time", figures{pillion: cpu[pillion] / wall[floor]}, atMost(0.4))
-	b.row("  that CPU over the CPU for 2,000", figures{pillion: cpu[pillion] / tenth[pillion]}, atMost(12))
-	b.row("  received, MB", received, atMost(1))
+	tenth, whole := b.cost(servers, 5, b.saying("stream 2000")), b.cost(servers, 5, b.saying("stream 20000"))
+	b.row("20,000 deltas, ms", whole.wall, timesFloor(1.1))
+	b.row("  the adapter's CPU over the floor's time", figures{pillion: whole.cpu[pillion] / whole.wall[floor]}, atMost(0.4))
+	b.row("  that CPU over the CPU for 2,000", whole.cpu.over(tenth.cpu), linear)
+	b.row("  received, MB", whole.received, atMost(1))
 }
 
-func concurrent(b *bench) {
-	all := func(s *server) {
+// crowd returns the work of n new contexts that stream at once.
+func (b *bench) crowd(n int) func(*server) {
+	return func(s *server) {
 		var turns sync.WaitGroup
-		for i := range 32 {
-			prefix := fmt.Sprint(" c", i, "-")
-			turns.Go(func() { b.ask(s.agent, "", "stream 500 2"+prefix, model.Text("stream 500 0"+prefix)) })
+		for i := range n {
+			turns.Go(func() { b.saying(fmt.Sprint("stream 500 2 c", i, "-"))(s) })
 		}
 		turns.Wait()
 	}
-	servers, peaks := b.launch(b.sides()...), figures{}
+}
+
+func concurrent(b *bench) {
+	servers, all, peaks := b.launch(b.sides()...), b.crowd(32), map[side]footprint{}
 	for _, s := range servers {
 		if most := b.peak(s, func() { all(s) }); s.side != floor {
 			peaks[s.side] = most
 		}
 	}
-	took := b.race(servers, 3, func(s *server) float64 { return timed(func() { all(s) }) })
-	b.row("32 contexts at once, ms", took.median(), timesFloor(1.1))
-	b.row("  the adapter's peak memory, MiB", peaks, atMost(32))
+	b.costRows("32 contexts at once", b.cost(servers, 3, all), timesFloor(1.1))
+	b.memoryRows("  the adapter's peak memory", peaks, atMost(32))
 }

@@ -5,7 +5,7 @@ import (
 	"io"
 	"math"
 	"slices"
-	"text/tabwriter"
+	"strings"
 	"time"
 )
 
@@ -62,10 +62,22 @@ func floorPlus(n float64) target {
 
 func atMost(n float64) target { return target{fmt.Sprint(n), func(float64) float64 { return n }} }
 
-type table struct{ lines []string }
+// linear bounds the cost of some work over that of a tenth of it.
+var linear = atMost(12)
+
+// A table prints each row at once, so that a run that is cut short still reports.
+type table struct{ out io.Writer }
+
+func (t table) head() {
+	t.line("Case", "Floor", "Pillion", "Peer", "To floor", "To peer", "Target", "")
+}
+
+func (t table) line(cells ...any) {
+	fmt.Fprintln(t.out, strings.TrimRight(fmt.Sprintf("%-60s %8s %8s %8s %9s %8s  %-12s %s", cells...), " "))
+}
 
 // row adds a line to the table. The name ends with the unit.
-func (t *table) row(name string, f figures, goal target) {
+func (t table) row(name string, f figures, goal target) {
 	verdict := ""
 	if goal.limit != nil {
 		verdict = "MISSED"
@@ -73,8 +85,16 @@ func (t *table) row(name string, f figures, goal target) {
 			verdict = "met"
 		}
 	}
-	t.lines = append(t.lines, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s",
-		name, f.text(floor), f.text(pillion), f.text(peer), f.ratio(floor), f.ratio(peer), goal.text, verdict))
+	t.line(name, f.text(floor), f.text(pillion), f.text(peer), f.ratio(floor), f.ratio(peer), goal.text, verdict)
+}
+
+// over divides each side's figure by that side's other one.
+func (f figures) over(other figures) figures {
+	ratios := figures{}
+	for who := range f {
+		ratios[who] = f[who] / other[who]
+	}
+	return ratios
 }
 
 func (f figures) text(who side) string {
@@ -93,13 +113,4 @@ func (f figures) ratio(to side) string {
 		return "-"
 	}
 	return fmt.Sprintf("%.2fx", f[pillion]/f[to])
-}
-
-func (t *table) print(w io.Writer) {
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(columns, "Case\tFloor\tPillion\tPeer\tTo floor\tTo peer\tTarget\t")
-	for _, line := range t.lines {
-		fmt.Fprintln(columns, line)
-	}
-	columns.Flush()
 }

@@ -17,7 +17,7 @@ func init() {
 
 func warm(b *bench) {
 	turns := map[side]int{}
-	took := b.race(b.launch(b.sides()...), 60, func(s *server) float64 {
+	took := b.race(b.launch(b.sides()...), 41, func(s *server) float64 {
 		// The model's count of user messages proves which conversation the turn ran in.
 		turns[s.side]++
 		want := fmt.Sprint(" users=", 1+turns[s.side])
@@ -27,7 +27,7 @@ func warm(b *bench) {
 }
 
 func fresh(b *bench) {
-	took := b.race(b.launch(b.sides()...), 60, func(s *server) float64 {
+	took := b.race(b.launch(b.sides()...), 41, func(s *server) float64 {
 		return timed(func() { b.ask(s.agent, "", "hi", " users=1") })
 	})
 	b.row("Turn in a new context, ms", took.median(), timesFloor(1.05))
@@ -36,7 +36,7 @@ func fresh(b *bench) {
 // cancelling times the response to a cancel, sent once the turn is waiting for the model.
 func cancelling(b *bench) {
 	var gates int
-	took := b.race(b.launch(b.sides()...), 15, func(s *server) float64 {
+	took := b.race(b.launch(b.sides()...), 9, func(s *server) float64 {
 		ctx, leave := context.WithTimeout(context.Background(), rig.Patience)
 		defer leave()
 		gates++

@@ -21,31 +21,76 @@ func (b *bench) cpu(s *server) (total float64) {
 	return total
 }
 
-// memory returns the adapter's proportional set size in MiB.
-func (b *bench) memory(s *server) (total float64) {
+// A footprint is a proportional set size in MiB. What is not anonymous is mostly the binary's pages,
+// which all its processes share and the kernel can drop.
+type footprint struct{ total, anonymous float64 }
+
+// memory returns the adapter's footprint.
+func (b *bench) memory(s *server) (sum footprint) {
 	for _, pid := range s.adapter {
-		_, rest, _ := strings.Cut(rig.ReadFile(b, fmt.Sprintf("/proc/%d/smaps_rollup", pid)), "\nPss:")
-		var kib float64
-		_, err := fmt.Sscan(rest, &kib)
-		rig.Check(b, err)
-		total += kib / 1024
+		rollup := rig.ReadFile(b, fmt.Sprintf("/proc/%d/smaps_rollup", pid))
+		for field, into := range map[string]*float64{"\nPss:": &sum.total, "\nPss_Anon:": &sum.anonymous} {
+			_, rest, _ := strings.Cut(rollup, field)
+			var kib float64
+			_, err := fmt.Sscan(rest, &kib)
+			rig.Check(b, err)
+			*into += kib / 1024
+		}
 	}
-	return total
+	return sum
+}
+
+// memoryRows prints footprints, with the goal for their totals.
+func (b *bench) memoryRows(name string, footprints map[side]footprint, goal target) {
+	total, anonymous := figures{}, figures{}
+	for who, f := range footprints {
+		total[who], anonymous[who] = f.total, f.anonymous
+	}
+	b.row(name+", MiB", total, goal)
+	b.row("    of which anonymous, MiB", anonymous, target{})
 }
 
 // peak returns the most memory that the adapter had during work. Sampling disturbs: time nothing meanwhile.
-func (b *bench) peak(s *server, work func()) (most float64) {
+func (b *bench) peak(s *server, work func()) (most footprint) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		work()
 	}()
-	for tick := time.Tick(50 * time.Millisecond); ; {
+	for tick, ended := time.Tick(50*time.Millisecond), false; !ended; {
 		select {
 		case <-done:
-			return max(most, b.memory(s))
+			ended = true
 		case <-tick:
-			most = max(most, b.memory(s))
+		}
+		if now := b.memory(s); now.total > most.total {
+			most = now
 		}
 	}
+	return most
+}
+
+// A cost is the median time of some work, the adapter's CPU time for it, and the megabytes received.
+type cost struct{ wall, cpu, received figures }
+
+// cost races the servers at some work.
+func (b *bench) cost(servers []*server, rounds int, work func(*server)) cost {
+	cpu, received := samples{}, samples{}
+	wall := b.race(servers, rounds, func(s *server) float64 {
+		s.received.Store(0)
+		before := b.cpu(s)
+		took := timed(func() { work(s) })
+		if s.side != floor {
+			cpu.add(s.side, b.cpu(s)-before)
+		}
+		received.add(s.side, float64(s.received.Load())/1e6)
+		return took
+	})
+	return cost{wall.median(), cpu.median(), received.median()}
+}
+
+// costRows prints a cost, with the goal for its time.
+func (b *bench) costRows(name string, c cost, goal target) {
+	b.row(name+", ms", c.wall, goal)
+	b.row("  the adapter's CPU, ms", c.cpu, target{})
 }
