@@ -109,7 +109,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Work:", a.run(), a.open(), a.tasks(), a.models())
+	group("Work:", a.run(), a.open(), a.tasks(), a.models(), a.mcp())
 	group("Host:", a.serve(), a.status(), a.token())
 	group("Set up:", a.login(), a.doctor(), a.config(), a.plugin())
 	root.AddCommand(a.showVersion())
