@@ -20,6 +20,7 @@ type Fleet struct {
 	plugins Plugins
 	log     hclog.Logger
 	changed func(executor, topic string)
+	inUse   map[string]chan struct{} // for each stateful Local: holds a token from its Start to its Close
 
 	life    context.Context
 	stop    context.CancelFunc
@@ -32,7 +33,12 @@ type Fleet struct {
 // New returns an empty fleet. It calls changed, which must not block, with executor.TopicStatus
 // when an executor's entry changes, and with the other topics that a plugin reports.
 func New(plugins Plugins, log hclog.Logger, changed func(executor, topic string)) *Fleet {
-	f := &Fleet{plugins: plugins, log: log, changed: changed}
+	f := &Fleet{plugins: plugins, log: log, changed: changed, inUse: map[string]chan struct{}{}}
+	for _, l := range plugins.Local {
+		if l.stateful() {
+			f.inUse[l.Info.Name] = make(chan struct{}, 1)
+		}
+	}
 	f.life, f.stop = context.WithCancel(context.Background())
 	return f
 }

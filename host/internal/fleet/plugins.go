@@ -34,6 +34,13 @@ type Local struct {
 	Executor executor.Executor
 }
 
+// stateful reports whether l is started or closed, and so can serve only one member at a time.
+func (l *Local) stateful() bool {
+	_, starts := l.Executor.(executor.Starter)
+	_, closes := l.Executor.(io.Closer)
+	return starts || closes
+}
+
 // find returns the plugin of that name, which is at most one of the two.
 func (p Plugins) find(name string) (*Local, *executor.Bundled) {
 	if i := slices.IndexFunc(p.Local, func(l Local) bool { return l.Info.Name == name }); i >= 0 {
@@ -48,11 +55,16 @@ func (p Plugins) find(name string) (*Local, *executor.Bundled) {
 // Check reports the faults of a resolved configuration that show without starting anything.
 func (p Plugins) Check(cfg *config.Config) error {
 	var faults []error
+	users := map[*Local]string{}
 	for _, id := range slices.Sorted(maps.Keys(cfg.Executors)) {
 		e := cfg.Executors[id]
 		local, bundled := p.find(e.Plugin)
 		switch {
+		case local != nil && local.stateful() && users[local] != "":
+			faults = append(faults, fmt.Errorf("%s: executors.%s.plugin: %q runs in this process and is configured for %s already; give the host a Local for each",
+				cmp.Or(e.Source.File, "configuration"), id, e.Plugin, users[local]))
 		case local != nil:
+			users[local] = id
 			faults = append(faults, e.CheckSettings(id, local.Info.Settings))
 		case bundled == nil && !e.IsPath():
 			faults = append(faults, p.unknown(id, e))

@@ -65,6 +65,14 @@ func (m *Member) sleep(d time.Duration, wake <-chan struct{}) (alive bool) {
 
 // serve runs one process of the plugin, and returns why it ended once all of its tree has.
 func (m *Member) serve() (started bool, err error) {
+	if inUse := m.fleet.inUse[m.Config.Plugin]; inUse != nil {
+		select {
+		case inUse <- struct{}{}:
+			defer func() { <-inUse }()
+		case <-m.life.Done():
+			return false, m.life.Err()
+		}
+	}
 	client, err := m.fleet.plugins.launch(m.life, m.spec, m.log)
 	if err != nil {
 		return false, err
