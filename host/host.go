@@ -48,12 +48,14 @@ type Options struct {
 	Defaults func(ctx context.Context, who api.Caller, contextID string) (api.Choices, error)
 
 	// Answer is called for each request of a turn with approvals "ask". Its ctx ends if a client
-	// answers first or the request lapses. After an error the request stays open.
+	// answers first or the request lapses; it should then return, and nothing waits for it to. After an
+	// error the request stays open.
 	Answer func(ctx context.Context, task api.Task, r executor.Request) (executor.Reply, error)
 }
 
 // A Local executor runs inside the host's process, under the same contract as a plugin. The host
-// starts and closes it, again after a reload that changes it, but owns none of its processes.
+// owns none of its processes. If it has a Start or a Close, it backs only one executor, and a reload
+// that changes it waits for its running turns, closes it, and then starts it again.
 type Local struct {
 	Info     executor.Info
 	Executor executor.Executor
@@ -117,6 +119,9 @@ func (h *Host) Reload(ctx context.Context, cfg Config) error {
 	cfg, err := h.options.resolve(cfg)
 	if err == nil {
 		err = checkFixed(h.core.Config(), &cfg)
+	}
+	if err == nil && cfg.Token == "" {
+		err = h.state.keepToken()
 	}
 	if err == nil {
 		err = h.core.Reload(ctx, &cfg)

@@ -215,3 +215,58 @@ func TestRetentionDeletesAndLeavesNoBlankConversation(t *testing.T) {
 	refused(t, err, api.NotFound, "was deleted")
 	until(t, h, busy, speaking)
 }
+
+func TestAClosedHostAnnouncesNothing(t *testing.T) {
+	cfg := host.Config{StateDir: t.TempDir(), Listen: "127.0.0.1:0"}
+	h := start(t, cfg, host.Options{}, newAgent("agent"))
+	ln, err := h.Listen()
+	must(t, err)
+	defer ln.Close()
+	must(t, h.Close())
+	if _, err := h.Announce(ln); err == nil {
+		t.Error("it wrote host.json in a state_dir that may be another host's by now")
+	}
+}
+
+func TestTheTokenOfStateDirServesOnceAReloadRemovesTheConfiguredOne(t *testing.T) {
+	cfg := host.Config{StateDir: t.TempDir(), Workspaces: []string{t.TempDir()}, Token: "a-configured-token-of-some-length"}
+	h := start(t, cfg, host.Options{}, newAgent("agent"))
+	cfg.Token = ""
+	must(t, h.Reload(t.Context(), cfg))
+	if kept, err := config.ReadSecret(filepath.Join(cfg.StateDir, "token")); err != nil || kept != h.Token() {
+		t.Errorf("no client can learn the token: %v", err)
+	}
+}
+
+func TestAnEmptyBindKeepsTheThread(t *testing.T) {
+	a := newAgent("agent")
+	a.scripts["unbind"] = func(_ context.Context, t *executor.Turn) error {
+		t.Bind("")
+		return nil
+	}
+	h := start(t, host.Config{}, host.Options{}, a)
+	run(t, h, in("c", "unbind"))
+	if run(t, h, in("c", "again")); a.lastTurn().Conversation.Thread == "" {
+		t.Error("the conversation went on in a blank thread")
+	}
+}
+
+// A clinging agent cannot let go of its first conversation.
+type clinging struct{ *agent }
+
+func (clinging) Release(_ context.Context, c executor.Conversation) error {
+	if c.ID == "1" {
+		return errors.New("not this one")
+	}
+	return nil
+}
+
+func TestOneStuckConversationStopsNoOthersRetention(t *testing.T) {
+	h := start(t, host.Config{Retention: time.Millisecond}, host.Options{Local: []host.Local{{Info: executor.Info{Name: "agent"}, Executor: clinging{newAgent("agent")}}}})
+	run(t, h, in("a", "hello"))
+	task := run(t, h, in("b", "hello"))
+	eventually(t, "the deletion", func() bool {
+		_, err := h.Task(t.Context(), task.ID)
+		return api.CodeOf(err) == api.TaskNotFound
+	})
+}

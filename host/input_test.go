@@ -120,3 +120,17 @@ func TestAConversationMovesOnlyIfItsAgentCan(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeDataURLBecomesAFileOfTheHistory(t *testing.T) {
+	h := start(t, host.Config{}, host.Options{}, newAgent("agent"))
+	var picture bytes.Buffer
+	must(t, (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&picture, image.NewGray(image.Rect(0, 0, 400, 400))))
+	m := api.Message{ID: "m", Parts: []api.Part{{URL: "data:image/png;base64," + base64.StdEncoding.EncodeToString(picture.Bytes())}}}
+	for range 2 {
+		if part := run(t, h, m).History[0].Parts[0]; part.File == 0 || part.URL != "" || part.MediaType != "image/png" {
+			t.Fatalf("the history holds file %d of type %q, and a URL of %d bytes", part.File, part.MediaType, len(part.URL))
+		}
+	}
+	_, err := h.Send(t.Context(), api.Message{Parts: []api.Part{{Text: "look", Bytes: picture.Bytes()}}})
+	refused(t, err, api.Invalid, "part 1")
+}

@@ -163,3 +163,66 @@ func TestSteering(t *testing.T) {
 		t.Errorf("the agent was steered with %q", steers)
 	}
 }
+
+func TestACallbackMayCancelItsTask(t *testing.T) {
+	var h *host.Host
+	h = start(t, only(config.Executor{Approvals: "ask"}), host.Options{
+		Answer: func(ctx context.Context, task api.Task, _ executor.Request) (executor.Reply, error) {
+			bounded, stop := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+			defer stop()
+			_, err := h.Cancel(bounded, task.ID)
+			if err != nil {
+				t.Errorf("the task waited for its callback: %v", err)
+			}
+			return executor.Reply{}, err
+		},
+	}, askingAgent())
+	until(t, h, send(t, h, api.Text(oneCommand)), ended)
+}
+
+func TestALateYesFillsInNoForm(t *testing.T) {
+	a := newAgent("agent")
+	a.scripts["go"] = func(ctx context.Context, t *executor.Turn) error {
+		_, _ = t.Ask(ctx, executor.Request{Kind: executor.RequestCommand, Command: "a"})
+		_, _ = t.Ask(ctx, executor.Request{Kind: executor.RequestElicitation, Schema: []byte(`{"properties": {"erase": {"type": "boolean"}}}`)})
+		_, _ = t.Ask(ctx, executor.Request{Kind: executor.RequestQuestion, Questions: []executor.Question{{ID: "q", Text: "Erase?"}}})
+		return a.scripts["hang"](ctx, t)
+	}
+	h := start(t, only(config.Executor{Approvals: "ask"}), host.Options{}, a)
+	task := until(t, h, send(t, h, api.Text("go")), asking)
+	late := on(task, "yes "+task.Request.ID)
+	send(t, h, late)
+
+	until(t, h, task, asking)
+	_, err := h.Send(t.Context(), on(task, "yes"))
+	refused(t, err, api.Invalid, "true")
+	send(t, h, on(task, "true"))
+
+	until(t, h, task, asking)
+	_, err = h.Send(t.Context(), late)
+	refused(t, err, api.Conflict)
+	send(t, h, on(task, "yes"))
+
+	until(t, h, task, speaking)
+	_, err = h.Send(t.Context(), late)
+	refused(t, err, api.Conflict)
+	send(t, h, on(task, "no tests")) // as long as an id, and none
+	if _, steers, _ := a.seen(); !slices.Equal(steers, []string{"no tests"}) {
+		t.Errorf("the agent was steered with %q", steers)
+	}
+}
+
+func TestAReplyDropsNothingAndKeepsNoSecret(t *testing.T) {
+	h := start(t, only(config.Executor{Approvals: "ask"}), host.Options{}, askingAgent())
+	task := until(t, h, send(t, h, api.Text(`ask [{"kind": "question", "questions": [{"id": "q", "text": "?", "secret": true}]}]`)), asking)
+	reply := api.ReplyTo(task.ID, executor.Reply{ID: task.Request.ID, Decision: executor.Decline, Answers: map[string][]string{"q": {"hunter2"}}})
+	more := reply
+	more.Parts = []api.Part{reply.Parts[0], {Text: "and leave the tests alone"}}
+	_, err := h.Send(t.Context(), more)
+	refused(t, err, api.Invalid, "steer")
+
+	send(t, h, reply)
+	if history, _ := json.Marshal(until(t, h, task, ended).History); strings.Contains(string(history), "hunter2") {
+		t.Errorf("the history is %s", history)
+	}
+}

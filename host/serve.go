@@ -73,6 +73,11 @@ func (h *Host) Announce(ln net.Listener) (url string, err error) {
 			url = "https://" + local.String()
 		}
 	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.closed { // state_dir may be another host's by now.
+		return "", http.ErrServerClosed
+	}
 	return url, h.state.announce(api.HostFile{URL: url, Token: h.ownerToken})
 }
 
@@ -119,11 +124,8 @@ func (h *Host) newServer(ln net.Listener) (server *http.Server, err error) {
 		return nil, err
 	}
 	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.closed {
-		return nil, http.ErrServerClosed
-	}
-	h.servers = append(h.servers, server)
+	h.servers = append(h.servers, server) // first, so that a Close after the announcement stops it
+	h.mu.Unlock()
 	_, err = h.Announce(ln)
 	return server, err
 }

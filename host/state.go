@@ -55,10 +55,12 @@ func openStateDir(path string, keepToken bool) (*stateDir, error) {
 		return nil, fmt.Errorf("locking state_dir: %w", err)
 	}
 	_ = os.Remove(s.file(hostFile)) // A host that was killed leaves its own.
-	if keepToken {
-		if err := s.keepToken(); err != nil {
-			return nil, errors.Join(err, s.close())
-		}
+	err := s.loadToken()
+	if err == nil && keepToken {
+		err = s.keepToken()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
 }
@@ -87,10 +89,23 @@ func (s *stateDir) holder() string {
 	return " at " + holder.URL
 }
 
-// keepToken takes the token of earlier launches, or stores this one for later ones.
-func (s *stateDir) keepToken() (err error) {
-	if _, err := os.Stat(s.file(tokenFile)); errors.Is(err, fs.ErrNotExist) {
-		return s.write(tokenFile, []byte(s.token+"\n"))
+func (s *stateDir) hasToken() bool {
+	_, err := os.Stat(s.file(tokenFile))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// keepToken stores the token for clients and for later launches.
+func (s *stateDir) keepToken() error {
+	if s.path == "" || s.hasToken() {
+		return nil
+	}
+	return s.write(tokenFile, []byte(s.token+"\n"))
+}
+
+// loadToken takes the token of earlier launches, if there is one.
+func (s *stateDir) loadToken() (err error) {
+	if !s.hasToken() {
+		return nil
 	}
 	if s.token, err = config.ReadSecret(s.file(tokenFile)); err != nil {
 		return fmt.Errorf("%w; delete that file to have a new token made", err)

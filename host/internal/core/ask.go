@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/pillion-dev/pillion/executor"
@@ -39,11 +38,9 @@ func (t *task) Ask(ctx context.Context, r executor.Request) (executor.Reply, err
 
 	limit := t.member.Config.ApprovalTimeout
 	waiting, stop := context.WithTimeout(ctx, limit)
-	var callback sync.WaitGroup
-	defer callback.Wait()
 	defer stop()
 	if t.core.options.Answer != nil {
-		callback.Go(func() { t.askEmbedder(waiting, r) })
+		go t.askEmbedder(waiting, r) // Nobody waits for it: it may be waiting for this very task.
 	}
 	select {
 	case reply := <-open.reply:
@@ -74,7 +71,7 @@ func (t *task) openRequest(ctx context.Context, r executor.Request) (*openReques
 		return nil, err
 	}
 	t.clock.pause()
-	t.asked++
+	t.asked = append(t.asked, r.ID)
 	t.open = &openRequest{r, make(chan executor.Reply, 1)}
 	return t.open, nil
 }
@@ -108,7 +105,7 @@ func (t *task) showDeclined(r executor.Request, why string) {
 // askEmbedder lets the callback answer as any client would. If it does not, a client still can.
 func (t *task) askEmbedder(ctx context.Context, r executor.Request) {
 	reply, err := t.core.options.Answer(ctx, t.snapshot(), r)
-	if err == nil {
+	if err == nil && ctx.Err() == nil {
 		reply.ID = r.ID
 		var stream *Stream
 		if stream, err = t.core.Send(ctx, api.Caller{Principal: t.record.Principal, Owner: true}, api.ReplyTo(t.record.ID, reply)); err == nil {

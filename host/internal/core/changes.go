@@ -78,17 +78,22 @@ func (c *Core) Changes(ctx context.Context, who api.Caller, after string) iter.S
 			seen = -1
 		}
 		for ctx.Err() == nil {
+			stopped := c.life.Err() != nil // read first, so that the last changes are not missed
 			e, count, wait := c.changes.after(seen)
 			seen = count
-			if wait != nil {
+			switch {
+			case wait == nil:
+				if e.concerns(who) && !yield(e.Change) {
+					return
+				}
+			case stopped:
+				return
+			default:
 				select {
 				case <-wait:
 				case <-ctx.Done():
 				case <-c.life.Done():
-					return
 				}
-			} else if e.concerns(who) && !yield(e.Change) {
-				return
 			}
 		}
 	}

@@ -132,12 +132,12 @@ func (c *Core) SetConfigError(reason string) {
 func (c *Core) Stop(drain context.Context) {
 	c.mu.Lock()
 	c.draining = true
-	c.mu.Unlock()
-	for _, t := range c.liveTasks() {
-		if !t.isHead() {
+	for _, l := range c.lanes { // under the lock, so that none of these begins meanwhile
+		for _, t := range l.queue[min(1, len(l.queue)):] {
 			t.cancel(errStoppedEarly)
 		}
 	}
+	c.mu.Unlock()
 	idle := make(chan struct{})
 	go func() {
 		c.tasks.Wait()
@@ -154,6 +154,11 @@ func (c *Core) Stop(drain context.Context) {
 	<-idle
 	c.mu.Lock() // so that no idle timer joins the upkeep after this
 	c.end()
+	for _, l := range c.lanes {
+		if l.idle != nil {
+			l.idle.Stop()
+		}
+	}
 	c.mu.Unlock()
 	c.upkeep.Wait()
 }

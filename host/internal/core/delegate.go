@@ -47,11 +47,7 @@ func (t *task) CallTool(ctx context.Context, name string, arguments json.RawMess
 		return "", errors.New("the limit of delegation depth is reached; do this task yourself")
 	}
 	m := api.Text(args.Prompt)
-	m.ID, m.Role = newID(), api.User
-	var err error
-	if m.Choices, err = t.childChoices(ctx, args.Executor); err != nil {
-		return "", err
-	}
+	m.ID, m.Role, m.Choices.Executor = newID(), api.User, args.Executor
 	stream, err := t.core.begin(ctx, order{who: t.who, message: m, parent: t})
 	if err != nil {
 		return "", err
@@ -79,13 +75,9 @@ func (t *task) depth() int {
 }
 
 // childChoices gives a child its parent's folder, and the widest sandbox that is within both its
-// parent's and its own executor's limit.
-func (t *task) childChoices(ctx context.Context, id string) (api.Choices, error) {
-	picks := api.Choices{Executor: id, Request: catalog.Request{Approvals: catalog.Decline}}
-	target, entry, err := t.core.await(ctx, t.who, id)
-	if err != nil {
-		return picks, err
-	}
+// parent's and its own executor's limit. They hold only for the very entry that they were made from.
+func (t *task) childChoices(target *fleet.Member, entry catalog.Executor) (api.Choices, error) {
+	picks := api.Choices{Executor: entry.ID, Request: catalog.Request{Approvals: catalog.Decline}}
 	if !entry.Capabilities.Remote {
 		picks.Cwd = t.record.Turn.Cwd
 	}
@@ -106,7 +98,7 @@ func (t *task) childChoices(ctx context.Context, id string) (api.Choices, error)
 		}
 	}
 	if picks.Sandbox == "" && entry.DefaultSandbox != "" && !entry.Capabilities.Remote {
-		return picks, fmt.Errorf("%s has no sandbox as narrow as this turn's", id)
+		return picks, fmt.Errorf("%s has no sandbox as narrow as this turn's", entry.ID)
 	}
 	return picks, nil
 }

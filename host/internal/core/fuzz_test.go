@@ -17,7 +17,11 @@ func FuzzTextReply(f *testing.F) {
 	}
 	approves := regexp.MustCompile(`(?i)^[\s\v\p{Z}\x85]*(?:yes|accept)([\s\v\p{Z}\x85]+ab12c)?[\s\v\p{Z}\x85]*$`)
 	f.Fuzz(func(t *testing.T, text string, first bool) {
-		reply, err := readReply(executor.Request{ID: "ab12c", Kind: executor.RequestCommand}, []api.Part{{Text: text}}, first)
+		var earlier []string
+		if !first {
+			earlier = []string{"zz99z"}
+		}
+		reply, err := readReply(executor.Request{ID: "ab12c", Kind: executor.RequestCommand}, []api.Part{{Text: text}}, earlier)
 		match := approves.FindStringSubmatch(text)
 		if err == nil && reply.Decision == executor.Accept && (match == nil || !first && match[1] == "") {
 			t.Errorf("%q approved the request", text)
@@ -39,7 +43,7 @@ func FuzzDataReply(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, r := range requests {
-			reply, err := readReply(r, []api.Part{{Data: data}}, true)
+			reply, err := readReply(r, []api.Part{{Data: data}}, nil)
 			if err != nil {
 				if code := api.CodeOf(err); code != api.Invalid && code != api.Conflict {
 					t.Errorf("%s was refused as %s", data, code)

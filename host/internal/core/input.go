@@ -29,6 +29,7 @@ import (
 	"github.com/pillion-dev/pillion/executor"
 	"github.com/pillion-dev/pillion/host/api"
 	"github.com/pillion-dev/pillion/host/internal/fleet"
+	"github.com/pillion-dev/pillion/host/internal/journal"
 )
 
 // maxPixels bounds the decoding of one message's images.
@@ -134,21 +135,10 @@ func (in *intake) checkImage(data []byte, mediaType string) error {
 
 // open replaces a part's URL by its content. Nothing is ever fetched.
 func (in *intake) open(p api.Part) (_ api.Part, err error) {
-	scheme, rest, _ := strings.Cut(p.URL, ":")
-	switch strings.ToLower(scheme) {
-	case "data":
-		header, body, _ := strings.Cut(rest, ",")
-		mediaType, encoded := strings.CutSuffix(header, ";base64")
-		p.MediaType = cmp.Or(p.MediaType, mediaType)
-		body, err = url.PathUnescape(body)
-		if p.Bytes = []byte(body); encoded && err == nil {
-			p.Bytes, err = base64.StdEncoding.DecodeString(body)
-		}
-		if err != nil {
-			return p, fmt.Errorf("its data: URL is malformed: %w", err)
-		}
-		return p, nil
-	case "file":
+	switch strings.ToLower(journal.Cut(p.URL, len("data:"))) {
+	case "data:":
+		return unpack(p)
+	case "file:":
 		u, err := url.Parse(p.URL)
 		if err != nil || u.Host != "" && u.Host != "localhost" || u.Path == "" {
 			return p, fmt.Errorf("%.200q is no local file; write file:///absolute/path", p.URL)
@@ -163,6 +153,35 @@ func (in *intake) open(p api.Part) (_ api.Part, err error) {
 	default:
 		return p, fmt.Errorf("the host fetches no URL, so not %.200q; send the bytes, a data: URL, or a file: URL inside the workspace", p.URL)
 	}
+}
+
+// unpack replaces a part's data: URL by its content.
+func unpack(p api.Part) (api.Part, error) {
+	header, body, _ := strings.Cut(p.URL[len("data:"):], ",")
+	mediaType, encoded := strings.CutSuffix(header, ";base64")
+	p.URL, p.MediaType = "", cmp.Or(p.MediaType, strings.Clone(mediaType)) // A clone lets go of the URL.
+	body, err := url.PathUnescape(body)
+	if p.Bytes = []byte(body); encoded && err == nil {
+		p.Bytes, err = base64.StdEncoding.DecodeString(body)
+	}
+	if err != nil {
+		return p, fmt.Errorf("its data: URL is malformed: %w", err)
+	}
+	return p, nil
+}
+
+// unpackLarge turns long data: URLs into bytes, which a task's history keeps as files. It leaves a
+// malformed one for readInput to refuse.
+func unpackLarge(parts []api.Part) []api.Part {
+	parts = slices.Clone(parts)
+	for i, p := range parts {
+		if len(p.URL) > api.InlineLimit && strings.EqualFold(p.URL[:len("data:")], "data:") {
+			if p, err := unpack(p); err == nil {
+				parts[i] = p
+			}
+		}
+	}
+	return parts
 }
 
 func (in *intake) readFile(path string) ([]byte, error) {

@@ -41,7 +41,7 @@ func (t *task) End(id string, status executor.ItemStatus, detail executor.Detail
 func (t *task) Bind(thread string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if thread != t.turn.Conversation.Thread {
+	if thread != "" && thread != t.turn.Conversation.Thread {
 		_ = t.store(func(tx *journal.Tx) { tx.Bind(t.record.Context, thread) })
 		t.turn.Conversation.Thread = thread
 	}

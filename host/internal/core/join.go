@@ -87,18 +87,18 @@ func (t *task) answer(m api.Message, digest []byte) (*Stream, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	open := t.open
-	if open == nil {
-		if isReply(m.Parts, t.asked > 0) {
-			return nil, api.Errorf(api.Conflict, "task %s has no open request, so this reply is stale; to steer with these words, set metadata.pillion.steer", t.record.ID)
-		}
+	switch {
+	case open == nil && isReply(m.Parts, t.asked):
+		return nil, api.Errorf(api.Conflict, "task %s has no open request, so this reply is stale; to steer with these words, set metadata.pillion.steer", t.record.ID)
+	case open == nil:
 		return nil, nil
 	}
-	reply, err := readReply(open.Request, m.Parts, t.asked == 1)
+	reply, err := readReply(open.Request, m.Parts, t.asked[:len(t.asked)-1])
 	if err != nil {
 		return nil, err
 	}
-	if reply.Decision == executor.Accept && slices.ContainsFunc(open.Questions, func(q executor.Question) bool { return q.Secret }) {
-		m.Parts, digest = []api.Part{{Text: "(a secret answer, not stored)"}}, nil
+	if slices.ContainsFunc(open.Questions, func(q executor.Question) bool { return q.Secret }) {
+		m.Parts, digest = []api.Part{{Text: "(the reply to a secret question, not stored)"}}, nil
 	}
 	if err := t.advance(api.Working, nil, &m, digest); err != nil {
 		return nil, pluginError(err)

@@ -25,8 +25,8 @@ type lane struct {
 }
 
 // reserve counts a new task of a conversation, if the limits allow one. The caller holds the
-// conversation's lock.
-func (c *Core) reserve(conversation int64, delegated bool) error {
+// conversation's lock. The task is live from here, since a list shows it as soon as it is stored.
+func (c *Core) reserve(conversation int64, t *task) error {
 	limits := c.Config().Limits
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -35,7 +35,7 @@ func (c *Core) reserve(conversation int64, delegated bool) error {
 		waiting = len(l.queue)
 	}
 	switch {
-	case c.draining && !delegated:
+	case c.draining && t.parent == nil:
 		return errDraining
 	case waiting > limits.QueuedTurns:
 		return api.Errorf(api.TooMany, "this context has %d turns queued, which is the limit; wait for some, or raise limits.queued_turns", limits.QueuedTurns)
@@ -43,14 +43,16 @@ func (c *Core) reserve(conversation int64, delegated bool) error {
 		return api.Errorf(api.TooMany, "the host is running %d turns, which is its limit; wait for some, or raise limits.running_turns", limits.RunningTurns)
 	}
 	c.admitting++
+	c.live[t.record.ID] = t
 	c.tasks.Add(1)
 	return nil
 }
 
 // unreserve takes back a reservation that came to nothing.
-func (c *Core) unreserve() {
+func (c *Core) unreserve(t *task) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	delete(c.live, t.record.ID)
 	c.admitting--
 	c.tasks.Done()
 }
@@ -65,7 +67,6 @@ func (c *Core) enqueue(t *task) {
 		c.busy++
 		close(t.head)
 	}
-	c.live[t.record.ID] = t
 	if c.draining && t.parent == nil {
 		t.cancel(errStoppedEarly)
 	}

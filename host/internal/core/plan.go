@@ -34,7 +34,12 @@ func (c *Core) plan(ctx context.Context, o order, conversation *journal.Context)
 	if err != nil {
 		return nil, err
 	}
-	if picks, err = c.applyAliases(member, picks, o.message.Metadata); err != nil {
+	if o.parent != nil {
+		picks, err = o.parent.childChoices(member, entry)
+	} else {
+		picks, err = c.applyAliases(member, picks, o.message.Metadata)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if defaults.Executor == "" || defaults.Executor == entry.ID {
@@ -163,6 +168,8 @@ func (c *Core) couldStart(who api.Caller, m *fleet.Member, turn api.Turn) error 
 		beyond = "sandbox"
 	case turn.Approvals != "" && !slices.Contains(entry.Approvals, turn.Approvals):
 		beyond = "approvals"
+	case turn.Operation != "" && !slices.ContainsFunc(entry.Operations, func(o catalog.Operation) bool { return o.Name == turn.Operation }):
+		beyond = "operation"
 	case !c.mayWorkIn(who, turn.Cwd):
 		beyond = "cwd"
 	default:

@@ -11,11 +11,15 @@ import (
 	"github.com/pillion-dev/pillion/host/api"
 )
 
-// readReply reads a message as the reply to r. Whatever it refuses leaves the request open.
-func readReply(r executor.Request, parts []api.Part, first bool) (executor.Reply, error) {
+// readReply reads a message as the reply to r, which follows the requests with the earlier ids.
+// Whatever it refuses leaves the request open.
+func readReply(r executor.Request, parts []api.Part, earlier []string) (executor.Reply, error) {
 	var reply executor.Reply
 	var err error
 	if data := replyData(parts); data != nil {
+		if len(parts) > 1 {
+			return reply, api.Errorf(api.Invalid, "a reply is the only part of its message; send the rest in another, with metadata.pillion.steer")
+		}
 		decoder := json.NewDecoder(bytes.NewReader(data))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&reply); err != nil {
@@ -23,7 +27,7 @@ func readReply(r executor.Request, parts []api.Part, first bool) (executor.Reply
 		}
 	} else if text, ok := onlyText(parts); !ok {
 		return reply, api.Errorf(api.Invalid, `the task waits for a reply to request %s: send text, or the data {"reply": …}; to steer instead, set metadata.pillion.steer`, r.ID)
-	} else if reply, err = parseText(r, text, first); err != nil {
+	} else if reply, err = parseText(r, text, earlier); err != nil {
 		return reply, err
 	}
 	if reply.ID != r.ID {
@@ -33,10 +37,10 @@ func readReply(r executor.Request, parts []api.Part, first bool) (executor.Reply
 }
 
 // isReply reports whether a message is meant as a reply, though no request is open.
-func isReply(parts []api.Part, hasAsked bool) bool {
+func isReply(parts []api.Part, asked []string) bool {
 	text, _ := onlyText(parts)
 	decision, id := parseDecision(text)
-	return replyData(parts) != nil || hasAsked && decision != "" && (id == "" || len(id) == len(requestID()))
+	return replyData(parts) != nil || len(asked) > 0 && decision != "" && (id == "" || slices.Contains(asked, id))
 }
 
 func replyData(parts []api.Part) json.RawMessage {
@@ -77,10 +81,14 @@ func parseDecision(text string) (_ executor.Decision, id string) {
 	return "", ""
 }
 
-func parseText(r executor.Request, text string, first bool) (executor.Reply, error) {
+const lateYes = "this is not the task's first request, so a bare yes could be meant for an earlier one"
+
+func parseText(r executor.Request, text string, earlier []string) (executor.Reply, error) {
 	reply := executor.Reply{ID: r.ID}
 	decision, id := parseDecision(text)
 	switch open := len(r.Questions) > 0 || api.NeedsContent(r); {
+	case slices.Contains(earlier, id):
+		reply.ID = id // It is late, whatever kind of request is open now.
 	case open && (strings.EqualFold(text, "decline") || decision == executor.Decline && id == r.ID):
 		reply.Decision = executor.Decline // "no" alone may well be the answer.
 	case len(r.Questions) > 0:
@@ -96,11 +104,14 @@ func parseText(r executor.Request, text string, first bool) (executor.Reply, err
 			reply.Answers[q.ID] = []string{strings.TrimSpace(lines[i])}
 		}
 	case open:
-		reply.Content = parseContent(r.Schema, text)
+		var ticked bool
+		if reply.Content, ticked = parseContent(r.Schema, text); ticked && len(earlier) > 0 {
+			return reply, api.Errorf(api.Invalid, `%s: read it, and reply "true"`, lateYes)
+		}
 	case decision == "":
 		return reply, api.Errorf(api.Invalid, `request %s is still open: reply "yes %[1]s" or "no %[1]s"; to steer instead, set metadata.pillion.steer`, r.ID)
-	case decision == executor.Accept && id == "" && !first:
-		return reply, api.Errorf(api.Invalid, `this is not the task's first request, so a bare yes could be meant for an earlier one: read it, and reply "yes %s"`, r.ID)
+	case decision == executor.Accept && id == "" && len(earlier) > 0:
+		return reply, api.Errorf(api.Invalid, `%s: read it, and reply "yes %s"`, lateYes, r.ID)
 	default:
 		reply.ID, reply.Decision = cmp.Or(id, r.ID), decision
 	}
@@ -108,19 +119,21 @@ func parseText(r executor.Request, text string, first bool) (executor.Reply, err
 }
 
 // parseContent reads text as a form's content or, if the form has one field, as that field's value.
-func parseContent(schema json.RawMessage, text string) json.RawMessage {
+// It also reports whether a bare yes has ticked a box.
+func parseContent(schema json.RawMessage, text string) (_ json.RawMessage, ticked bool) {
 	var form struct {
 		Properties map[string]struct{ Type any }
 	}
 	_ = json.Unmarshal(schema, &form)
 	if len(form.Properties) != 1 || strings.HasPrefix(text, "{") {
-		return []byte(text)
+		return []byte(text), false
 	}
 	content := map[string]any{}
 	for name, field := range form.Properties {
 		switch decision, id := parseDecision(text); {
 		case field.Type == "boolean" && decision != "" && id == "":
-			content[name] = decision == executor.Accept
+			ticked = decision == executor.Accept
+			content[name] = ticked
 		case field.Type != "string" && json.Valid([]byte(text)):
 			content[name] = json.RawMessage(text)
 		default:
@@ -128,7 +141,7 @@ func parseContent(schema json.RawMessage, text string) json.RawMessage {
 		}
 	}
 	data, _ := json.Marshal(content)
-	return data
+	return data, ticked
 }
 
 // checkReply makes sure that a reply suits its request, and sets its decision.

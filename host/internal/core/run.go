@@ -74,17 +74,8 @@ func (t *task) lease() error {
 		if entry.Readiness != catalog.Ready {
 			return fleet.NotReady(entry)
 		}
-		turn := t.record.Turn
-		if _, err := entry.Resolve(catalog.Request{Sandbox: turn.Sandbox, Approvals: turn.Approvals}, turn.Selection); err != nil {
+		if err := t.recheck(m, entry); err != nil {
 			return err
-		}
-		if err := t.core.couldStart(t.who, m, turn); err != nil {
-			return err
-		}
-		if turn.Cwd != "" {
-			if cwd, err := t.core.reach(t.who, turn.Cwd); err != nil || cwd != turn.Cwd {
-				return errors.New("its cwd was moved or removed while it waited")
-			}
 		}
 		client, err := m.Lease()
 		if !errors.Is(err, fleet.ErrRetired) {
@@ -93,6 +84,24 @@ func (t *task) lease() error {
 		}
 	}
 	return t.ctx.Err()
+}
+
+// recheck refuses a task that its caller could no longer start as it was planned.
+func (t *task) recheck(m *fleet.Member, entry catalog.Executor) error {
+	turn := t.record.Turn
+	selection, err := entry.Resolve(catalog.Request{Sandbox: turn.Sandbox, Approvals: turn.Approvals}, turn.Selection)
+	switch {
+	case err != nil:
+		return err
+	case selection.Sandbox != turn.Sandbox, t.parent != nil && m != t.member:
+		return errors.New("its executor was reconfigured while it waited")
+	}
+	if turn.Cwd != "" {
+		if cwd, err := t.core.reach(t.who, turn.Cwd); err != nil || cwd != turn.Cwd {
+			return errors.New("its cwd was moved or removed while it waited")
+		}
+	}
+	return t.core.couldStart(t.who, m, turn)
 }
 
 // start stores that the task is working before the plugin hears of it. Whatever happens next, it is
@@ -118,7 +127,7 @@ func (t *task) notStarted(err error) error {
 	switch e, coded := errors.AsType[*executor.Error](err); {
 	case e == errStopped:
 		return errStoppedEarly
-	case errors.Is(err, errCanceled) || coded && e.Code != executor.TimedOut && e.Code != executor.Internal:
+	case errors.Is(err, errCanceled) || coded && e.Code != executor.TimedOut && e.Code != executor.OutcomeUnknown && e.Code != executor.Internal:
 		return err
 	default:
 		return executor.Errorf(executor.NotStarted, "the turn did not start: %v", err)
@@ -150,10 +159,11 @@ func (t *task) finish(err error) {
 		t.unstored.Store(true)
 		_, applies = t.endItems(api.Failed)
 		t.core.upkeep.Go(func() { t.core.keepStoring(t, status) })
-	} else {
-		t.core.forget(t)
 	}
 	t.core.dequeue(t, status.State) // first, so that whoever sees the end finds the conversation free
+	if stored == nil {
+		t.core.forget(t)
+	}
 	for _, apply := range applies {
 		apply()
 	}

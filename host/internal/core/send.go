@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -32,6 +33,7 @@ func (c *Core) Send(ctx context.Context, who api.Caller, m api.Message) (*Stream
 	if err != nil {
 		return nil, err
 	}
+	m.Parts = unpackLarge(m.Parts)
 	unlock, err := c.locks.lock(ctx, "message", who.Principal, m.ID)
 	if err != nil {
 		return nil, err
@@ -63,7 +65,10 @@ func checkMessage(m api.Message) ([]byte, error) {
 		return nil, api.Errorf(api.Invalid, "a message holds 1 to %d parts, not %d", maxParts, len(m.Parts))
 	}
 	size := len(m.Metadata) + len(m.Choices.Instructions) + len(m.Choices.OutputSchema)
-	for _, p := range m.Parts {
+	for i, p := range m.Parts {
+		if len(slices.DeleteFunc([]int{len(p.Text), len(p.Data), len(p.Bytes), len(p.URL)}, func(n int) bool { return n == 0 })) > 1 {
+			return nil, api.Errorf(api.Invalid, "part %d holds more than one of text, data, bytes and a URL; give each a part of its own", i+1)
+		}
 		size += len(p.Metadata) + len(p.Name) + len(p.MediaType)
 	}
 	if size > maxMetadata {
@@ -116,10 +121,12 @@ func (c *Core) begin(ctx context.Context, o order) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.reserve(conversation.Key, o.parent != nil); err != nil {
+	if err := c.reserve(conversation.Key, t); err != nil {
 		return nil, err
 	}
 	conversation.UpdatedAt = t.record.CreatedAt
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	err = c.journal.Write(func(tx *journal.Tx) {
 		tx.SaveContext(&conversation)
 		t.record.Context = conversation.Key
@@ -127,15 +134,14 @@ func (c *Core) begin(ctx context.Context, o order) (*Stream, error) {
 		t.record.History = []api.Message{tx.AddMessage(t.record, o.message, o.digest)}
 	})
 	if err != nil {
-		c.unreserve()
+		c.unreserve(t)
 		return nil, storeError(err, nil)
 	}
-	stream := t.subscribe()
 	c.enqueue(t)
 	c.contextChanged(conversation)
 	t.announce()
 	go t.run()
-	return stream, nil
+	return t.newStream(), nil
 }
 
 // title names a new conversation after the first line of its first message.

@@ -35,7 +35,7 @@ type task struct {
 	usage   *executor.Usage
 	readers []*Stream
 	open    *openRequest
-	asked   int
+	asked   []string // the ids of its requests so far
 	clock   *clock
 	broken  *executor.Error // a write failed, so no later one may leave a gap
 

@@ -72,7 +72,6 @@ func (c *Core) expire(since time.Time) {
 		})
 		if code := api.CodeOf(failed); failed != nil && code != api.Conflict && code != api.NotFound {
 			err = failed
-			break
 		}
 	}
 	if err != nil && c.life.Err() == nil {
