@@ -103,7 +103,7 @@ func TestCodexAccount(t *testing.T) {
 	}
 	logOut := func(t *testing.T) {
 		follows(t, catalog.AuthRequired, func() { shortOperation[any](t, h.Owner, "logout", rig.Map{}) })
-		wantFailure(t, c.Send(t, "say logged out"), "auth_required", "not logged in")
+		wantFailure(t, c.Send(t, "say logged out"), "auth_required", "not logged in", "pillion login")
 		wantSame(t, "requests to the model", len(h.Model.Requests("logged out")), 0)
 	}
 

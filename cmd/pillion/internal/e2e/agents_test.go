@@ -26,6 +26,12 @@ func TestOneHostServesEveryAgent(t *testing.T) {
 	}})
 	installPlugin(t, h, rig.Build(t, "./examples/echo"))
 	h.Start(t)
+	t.Cleanup(func() {
+		h.Kill(t)
+		if left := h.Survivors(orphanLimit); len(left) > 0 {
+			t.Errorf("after SIGKILL of the host these live: %v", left)
+		}
+	})
 	c := h.Client(t)
 
 	for _, id := range []string{rig.CodexID, "opencode", "gemini", "echo", "remote"} {
