@@ -6,8 +6,18 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pillion-dev/pillion/host/api"
 	"github.com/pillion-dev/pillion/sandbox"
 )
+
+// Caller returns who holds the credential with that id, if there is one.
+func (c Config) Caller(id string) (api.Caller, bool) {
+	cred, ok := c.Credentials[id]
+	return api.Caller{
+		Principal: cmp.Or(cred.Principal, id), Credential: id,
+		Executors: cred.Executors, MaxSandbox: cred.MaxSandbox, MayApprove: cred.MayApprove, MayOperate: cred.MayOperate,
+	}, ok
+}
 
 func (r *resolver) credentials(c *Config) {
 	c.Token = strings.TrimSpace(c.Token)

@@ -96,12 +96,19 @@ func (t *task) recheck(m *fleet.Member, entry catalog.Executor) error {
 	case selection.Sandbox != turn.Sandbox, t.parent != nil && m != t.member:
 		return errors.New("its executor was reconfigured while it waited")
 	}
+	who := t.who
+	if who.Credential != "" {
+		var valid bool
+		if who, valid = t.core.Config().Caller(who.Credential); !valid || who.Principal != t.who.Principal {
+			return errors.New("its credential was revoked while it waited")
+		}
+	}
 	if turn.Cwd != "" {
-		if cwd, err := t.core.reach(t.who, turn.Cwd); err != nil || cwd != turn.Cwd {
+		if cwd, err := t.core.reach(who, turn.Cwd); err != nil || cwd != turn.Cwd {
 			return errors.New("its cwd was moved or removed while it waited")
 		}
 	}
-	return t.core.couldStart(t.who, m, turn)
+	return t.core.couldStart(who, m, turn)
 }
 
 // start stores that the task is working before the plugin hears of it. Whatever happens next, it is

@@ -105,13 +105,8 @@ func (g *Guard) identify(proof digest) (who api.Caller, ok bool) {
 	try("", g.consoleToken, api.Owner())
 	try("", cmp.Or(cfg.Token, g.options.Token), api.Caller{Principal: api.DefaultPrincipal, MayApprove: true, MayOperate: true})
 	for id, c := range cfg.Credentials {
-		try(c.Username, c.Secret, api.Caller{
-			Principal:  cmp.Or(c.Principal, id),
-			Executors:  c.Executors,
-			MaxSandbox: c.MaxSandbox,
-			MayApprove: c.MayApprove,
-			MayOperate: c.MayOperate,
-		})
+		caller, _ := cfg.Caller(id)
+		try(c.Username, c.Secret, caller)
 	}
 	return who, ok
 }
