@@ -54,13 +54,14 @@ func replyData(parts []api.Part) json.RawMessage {
 }
 
 func onlyText(parts []api.Part) (text string, ok bool) {
+	var texts []string
 	for _, p := range parts {
 		if p.Data != nil || p.Bytes != nil || p.URL != "" {
 			return "", false
 		}
-		text += p.Text + "\n"
+		texts = append(texts, p.Text)
 	}
-	text = strings.TrimSpace(text)
+	text = strings.TrimSpace(strings.Join(texts, "\n"))
 	return text, text != ""
 }
 
