@@ -128,10 +128,11 @@ func TestEachCheckCanFail(t *testing.T) {
 			"a task too many": func(r *record) { r.database.tasks++ },
 		},
 		noLeak: {
-			"a process":    func(r *record) { r.final[processes]++ },
-			"a goroutine":  func(r *record) { r.final[goroutines]++ },
-			"a descriptor": func(r *record) { r.final["host: descriptors"]++ },
-			"memory":       func(r *record) { r.final[heapGoal] *= 2 },
+			"a process":                 func(r *record) { r.final[processes]++ },
+			"a goroutine":               func(r *record) { r.final[goroutines]++ },
+			"a descriptor":              func(r *record) { r.final["host: descriptors"]++ },
+			"a connection to the store": func(r *record) { r.final[storeFiles] = 13 },
+			"memory":                    func(r *record) { r.final[heapGoal] *= 2 },
 		},
 	} {
 		for name, doctor := range doctors {

@@ -33,7 +33,7 @@ func (c *conversation) hold(stop *atomic.Bool) {
 		c.steered, c.steered, c.canceled, c.canceled, c.doomed, c.withCommand,
 	}
 	course := rand.New(rand.NewPCG(c.seed, uint64(c.last.conversation)))
-	for range 1 + course.IntN(16) {
+	for range 1 + course.IntN(24) {
 		c.dice = rand.New(rand.NewPCG(c.seed, course.Uint64()))
 		if pick(course, scenes)(); stop.Load() {
 			return

@@ -25,7 +25,7 @@ func main() {
 	flag.Uint64Var(&s.seed, "seed", 1, "fixes the faults and the conversations")
 	flag.IntVar(&s.turns, "turns", 5000, "the least number of turns")
 	flag.IntVar(&s.faults, "faults", 200, "the number of faults")
-	flag.IntVar(&s.clients, "clients", 10, "the number of conversations at a time")
+	flag.IntVar(&s.clients, "clients", 8, "the number of conversations at a time")
 	flag.DurationVar(&s.silence, "silence", 2*time.Second, "probe_timeout and rpc_timeout; raise it on a busy machine")
 	flag.Parse()
 	rig.Main(func(t rig.T) {

@@ -12,6 +12,8 @@ import (
 	"github.com/pillion-dev/pillion/testdata/rig"
 )
 
+const storeFile = "pillion.db"
+
 // readStore kills the host, examines the database, and has a new launch list every task.
 func (c *campaign) readStore() {
 	c.host.Kill(c)
@@ -20,7 +22,7 @@ func (c *campaign) readStore() {
 		c.endings[line[1]]++
 	}
 
-	db, err := sql.Open("sqlite", filepath.Join(c.host.StateDir, "pillion.db"))
+	db, err := sql.Open("sqlite", filepath.Join(c.host.StateDir, storeFile))
 	rig.Check(c, err)
 	d := &c.database
 	rig.Check(c, db.QueryRow(`SELECT

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ const (
 	goroutines = "host: goroutines"
 	heapGoal   = "host: heap goal, MiB" // twice what the last collection kept
 	streams    = "host: streams"
+	storeFiles = "host: descriptors of the store"
 	mebibyte   = 1 << 20
 )
 
@@ -29,6 +31,8 @@ func allowance(name string, baseline float64) (most float64, judged bool) {
 	switch {
 	case strings.HasPrefix(name, string(rig.RoleAgent)):
 		return 0, false
+	case name == storeFiles:
+		return 2*(1+4) + 1, true // two for the writer and each pooled reader, and the log's index
 	case strings.HasSuffix(name, "MiB"):
 		return 1.5*baseline + 4, true
 	}
@@ -73,10 +77,16 @@ func (c *campaign) measure() usage {
 	for _, p := range c.host.Tree() {
 		u[processes]++
 		inspected := &process.Process{Pid: int32(p.Pid)}
-		descriptors, _ := inspected.NumFDs()
 		if memory, err := inspected.MemoryInfo(); err == nil { // else it has just ended
-			u[string(p.Role)+": descriptors"] += float64(descriptors)
 			u[string(p.Role)+": resident, MiB"] += float64(memory.RSS) / mebibyte
+		}
+		files, _ := inspected.OpenFiles()
+		for _, f := range files {
+			if strings.HasPrefix(filepath.Base(f.Path), storeFile) {
+				u[storeFiles]++
+			} else {
+				u[string(p.Role)+": descriptors"]++
+			}
 		}
 	}
 	return u
