@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
@@ -55,7 +56,11 @@ type config struct {
 	executor.Config
 	settings
 	timeout time.Duration
+	tap     tap
 }
+
+// A tap lets the tests hold all that is said to Codex against its schema.
+type tap func(io.Reader, io.Writer) (io.Reader, io.Writer)
 
 // An Executor runs turns on Codex.
 type Executor struct {
@@ -72,7 +77,7 @@ func New() *Executor { return &Executor{} }
 
 // Start launches Codex and does not wait for it. If Codex cannot run, Check says why.
 func (e *Executor) Start(_ context.Context, c executor.Config) (err error) {
-	e.config = config{Config: c, settings: settings{CodexPath: "codex", RPCTimeout: "30s"}}
+	e.config.Config, e.config.settings = c, settings{CodexPath: "codex", RPCTimeout: "30s"}
 	if err := json.Unmarshal(c.Settings, &e.config.settings); err != nil {
 		return fmt.Errorf("settings: %w", err)
 	}

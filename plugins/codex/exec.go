@@ -57,7 +57,7 @@ func (s *server) exec(ctx context.Context, t *executor.Turn) error {
 			relay()
 		case <-canceled:
 			canceled, overdue = nil, time.After(s.timeout)
-			_ = execTerminate.do(context.Background(), s, params.processRef) // It may have just ended.
+			_ = execTerminate.do(context.Background(), s, processRef{t.ID}) // It may have just ended.
 		case <-overdue:
 			return s.fail(fmt.Errorf("it did not stop a command within %v", s.timeout))
 		case err := <-exited:
@@ -92,7 +92,7 @@ func (s *server) execParams(t *executor.Turn) (params execParams, _ error) {
 			WithRemedy("pick another cwd, or the read-only sandbox")
 	}
 	params = execParams{
-		processRef: processRef{t.ID}, Command: request.Command, Cwd: t.Conversation.Cwd, Env: execEnv(s.hiddenEnv(), t.Env),
+		ProcessID: t.ID, Command: request.Command, Cwd: t.Conversation.Cwd, Env: execEnv(s.hiddenEnv(), t.Env),
 		TTY: request.TTY, Size: request.Size, StreamStdin: request.Stdin || request.TTY, StreamOutput: true,
 		DisableOutputCap: true, DisableTimeout: request.TimeoutMs == 0, TimeoutMs: int64(request.TimeoutMs),
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,6 +27,12 @@ var errorCodes = map[string]executor.Code{
 	"organizationSpendLimitExceeded": executor.RateLimited,
 	"sandboxError":                   executor.Internal,
 }
+
+// Of the model's errors, these may pass by themselves; and these hold an httpFailure.
+var (
+	passingErrors    = []string{"internalServerError", "serverOverloaded", "flexUnavailable"}
+	connectionErrors = []string{"httpConnectionFailed", "responseStreamConnectionFailed", "responseStreamDisconnected", "responseTooManyFailedAttempts"}
+)
 
 // outcome returns nil only for a turn that completed.
 func (s *server) outcome(turn turnInfo) error {
@@ -72,8 +79,8 @@ func (s *server) turnFailure(e turnError) *executor.Error {
 	case executor.ContextFull:
 		return err.WithRemedy("run the compact operation, or start a new conversation")
 	case executor.ModelError:
-		err.Retryable = name == "internalServerError" || name == "serverOverloaded" ||
-			status >= http.StatusInternalServerError || detailed != nil && status == 0 ||
+		err.Retryable = slices.Contains(passingErrors, name) ||
+			slices.Contains(connectionErrors, name) && (status == 0 || status >= http.StatusInternalServerError) ||
 			strings.HasPrefix(e.Message, "stream disconnected")
 	}
 	return err

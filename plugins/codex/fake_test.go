@@ -83,7 +83,7 @@ func ended(status string) string {
 func lines(all ...string) string { return strings.Join(all, "\n") }
 
 func startFake(t *testing.T, timeout string) *agent {
-	return start(t, setup{settings: map[string]any{"codex_path": self(t), "rpc_timeout": timeout}})
+	return start(t, setup{codex: self(t), settings: map[string]any{"rpc_timeout": timeout}})
 }
 
 func TestAStrangeCodex(t *testing.T) {
@@ -144,4 +144,33 @@ func TestAFrozenCodex(t *testing.T) {
 	a := startFake(t, "3s")
 	contains(t, a.chat(t).fails(executor.OutcomeUnknown, "freeze").Message, "has not answered")
 	rig.Receive(t, "the end of the plugin", a.Done())
+}
+
+// These are in Codex's schema, but the scripted model cannot bring them about.
+func TestRareMessages(t *testing.T) {
+	t.Parallel()
+	c := startFake(t, "1m").chat(t)
+	got := c.send(lines(begunMessage,
+		`{"id":1,"method":"item/fileChange/requestApproval","params":{AT,"itemId":"f","grantRoot":"/"}}`,
+		`{"id":2,"method":"mcpServer/elicitation/request","params":{AT,"mode":"openai/userVerification","challenge":"c"}}`,
+		`{"id":3,"method":"item/commandExecution/requestApproval","params":{AT,"kind":"writeStdin","command":"y"}}`), accepting)
+	for _, reply := range []string{`1,"result":{"decision":"decline"`, `2,"result":{"action":"decline"`, `3,"result":{"decision":"accept"`} {
+		got.await(executor.KindAnswer, reply)
+	}
+	got.canceled()
+	equal(t, len(got.Requests()), 1)
+	contains(t, got.Requests()[0].Title, "input to a running command")
+
+	got = c.say(lines(`{"method":"model/rerouted","params":{AT,"fromModel":"a","toModel":"b"}}`, ended(`"completed"`)))
+	contains(t, got.only(executor.KindToolCall).Text, "b in place of a")
+
+	for fields, want := range map[string]executor.ItemStatus{
+		`"status":"generating","savedPath":"/a.png"`: executor.Completed, `"status":"completed","failure":{"type":"x"}`: executor.Failed,
+	} {
+		got = c.say(lines(completedItem(`{"type":"imageGeneration","id":"i",`+fields+`}`), ended(`"completed"`)))
+		equal(t, got.only(executor.KindToolCall).Status, want)
+	}
+	for info, retryable := range map[string]bool{`"flexUnavailable"`: true, `{"httpConnectionFailed":{}}`: true, `{"newRefusal":{}}`: false} {
+		equal(t, c.fails(executor.ModelError, ended(`"failed","error":{"codexErrorInfo":`+info+`}`)).Retryable, retryable)
+	}
 }

@@ -173,6 +173,14 @@ func (is *items) diff(text string) {
 	}
 }
 
+// rerouted shows that the provider answers with another model than the one that was picked.
+func (is *items) rerouted(r reroute) {
+	detail := executor.ToolCall{Tool: "reroute_model"}
+	is.complete(is.start(string(modelRerouted), detail), executor.Item{
+		Detail: detail, Text: "The provider answers with " + r.To + " in place of " + r.From + ".", Status: executor.Completed,
+	})
+}
+
 // changes returns those of a running file change, whose approval request has none.
 func (is *items) changes(source string) []executor.Change {
 	if it := is.byID[source]; it != nil {

@@ -25,7 +25,11 @@ func TestMain(m *testing.M) {
 	sandbox.Main()
 	switch append(os.Args, "")[1] {
 	case "plugin":
-		executor.Serve(Info(), New())
+		e := New()
+		if records := os.Args[2]; records != "" {
+			e.config.tap = recordInto(records)
+		}
+		executor.Serve(Info(), e)
 	case "app-server":
 		serveFake()
 	case "mcp":
@@ -43,13 +47,15 @@ type setup struct {
 	env      []string
 	home     string // CODEX_HOME, if it is not to be a new one
 	model    *model.Server
+	codex    string // the binary, if it is not the one under test
 }
 
 // An agent is the plugin in a process of its own, on the real Codex and the scripted model.
 type agent struct {
 	setup
 	*executor.Client
-	topics chan string
+	topics  chan string
+	records string // the folder that holds what it said to a real Codex
 }
 
 func start(t *testing.T, s setup) *agent {
@@ -60,23 +66,29 @@ func start(t *testing.T, s setup) *agent {
 	if s.home == "" {
 		s.home = rig.CodexHome(t, s.model, s.toml...)
 	}
-	settings := map[string]any{"codex_path": rig.Codex(t)}
+	if s.codex == "" {
+		s.codex = rig.Codex(t)
+	}
+	settings := map[string]any{"codex_path": s.codex}
 	maps.Copy(settings, s.settings)
 	a := &agent{setup: s, topics: make(chan string, 1000)}
 	a.Settings, a.Grace, a.Sandbox = encode(settings), 3*time.Second, cmp.Or(s.Sandbox, sandbox.ReadOnly)
 	a.Changed = func(topic string) { a.topics <- topic }
+	if s.codex != self(t) {
+		a.records = validated(t, s.codex)
+	}
 
 	var err error
-	a.Client, err = executor.Launch(t.Context(), plugin(t, s.home, s.env...))
+	a.Client, err = executor.Launch(t.Context(), plugin(t, s.home, a.records, s.env...))
 	rig.Check(t, err)
 	t.Cleanup(func() { a.Close() })
 	rig.Check(t, a.Start(t.Context(), a.Config))
 	return a
 }
 
-func plugin(t *testing.T, home string, env ...string) executor.Process {
+func plugin(t *testing.T, home, records string, env ...string) executor.Process {
 	return executor.Process{
-		Path: self(t), Args: []string{"plugin"}, Grace: 3 * time.Second,
+		Path: self(t), Args: []string{"plugin", records}, Grace: 3 * time.Second,
 		Env: rig.Env(t, append([]string{"CODEX_HOME=" + home, "GORACE=atexit_sleep_ms=0"}, env...)...),
 	}
 }

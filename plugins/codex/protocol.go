@@ -1,9 +1,9 @@
 package codex
 
-import "reflect"
-
 // The protocol files hold all that the plugin says to Codex or reads from it: every name is a
-// constant whose type ties it to its structs, and those have only the fields in use.
+// constant whose type ties it to its structs, and those have only the fields in use. A field's
+// enum tag lists the values that we send or match, and schema:"open" marks one of which Codex's schema
+// says nothing. `make codex-check` holds all of it to that schema.
 type (
 	method[P, R any]    string // we call it
 	request[P, R any]   string // Codex calls it
@@ -81,6 +81,7 @@ const (
 	diffUpdated     notification[turnDiff]     = "turn/diff/updated"
 	planUpdated     notification[turnPlan]     = "turn/plan/updated"
 	usageUpdated    notification[usageNotice]  = "thread/tokenUsage/updated"
+	modelRerouted   notification[reroute]      = "model/rerouted"
 	threadClosed    notification[threadGone]   = "thread/closed"
 	itemStarted     notification[itemBegun]    = "item/started"
 	itemCompleted   notification[itemEnded]    = "item/completed"
@@ -118,49 +119,6 @@ const (
 	imageGeneration   itemType[imageMadeItem]   = "imageGeneration"
 	contextCompaction itemType[none]            = "contextCompaction"
 )
-
-// protocol is the table of all the names above, to be checked against Codex's schema.
-var protocol = []interface{ signature() signature }{
-	initialize, configRead, modelList, profileList, windowsReadiness,
-	accountRead, loginStart, loginCancel, logout, rateLimitsRead,
-	threadStart, threadResume, threadFork, threadRead, threadList, threadsLoaded, threadUpdate,
-	threadUnsubscribe, threadCompact, terminalsList, terminalsStop, terminalsClean,
-	turnStart, turnSteer, turnInterrupt, reviewStart,
-	skillsList, appList, pluginList, pluginRead, execStart, execWrite, execResize, execTerminate,
-
-	commandApproval, fileApproval, permissionsApproval, questionRequest, elicitation, toolRequest,
-	legacyCommandApproval, legacyPatchApproval, tokenRefresh, attestation,
-
-	turnStarted, turnCompleted, turnErred, diffUpdated, planUpdated, usageUpdated, threadClosed,
-	itemStarted, itemCompleted, messageDelta, outputDelta, summaryDelta, requestResolved, execDelta,
-	loginCompleted, accountUpdated, skillsChanged, appsChanged,
-
-	userMessage, agentMessage, reasoning, proposedPlan, commandExecution, fileChange, mcpToolCall,
-	dynamicToolCall, webSearch, imageView, imageGeneration, contextCompaction,
-}
-
-// A signature is one row of the table. A field's enum tag lists the values that we send or match.
-type signature struct {
-	union          string // the schema's definition that has the name as a variant
-	name           string
-	params, result reflect.Type // result is nil where there is none
-}
-
-func (m method[P, R]) signature() signature {
-	return signature{"ClientRequest", string(m), reflect.TypeFor[P](), reflect.TypeFor[R]()}
-}
-
-func (r request[P, R]) signature() signature {
-	return signature{"ServerRequest", string(r), reflect.TypeFor[P](), reflect.TypeFor[R]()}
-}
-
-func (n notification[P]) signature() signature {
-	return signature{"ServerNotification", string(n), reflect.TypeFor[P](), nil}
-}
-
-func (i itemType[T]) signature() signature {
-	return signature{"ThreadItem", string(i), reflect.TypeFor[T](), nil}
-}
 
 type pageParams struct {
 	Cursor string `json:"cursor,omitempty"`

@@ -29,21 +29,21 @@ type configResult struct {
 	Config userConfig `json:"config"`
 }
 
-// userConfig is the user's config.toml. The schema leaves its last two keys open.
+// userConfig is the user's config.toml.
 type userConfig struct {
 	Model        string `json:"model"`
 	Effort       string `json:"model_reasoning_effort"`
 	Summary      string `json:"model_reasoning_summary"`
 	ServiceTier  string `json:"service_tier"`
-	WebSearch    string `json:"web_search"`
+	WebSearch    string `json:"web_search" enum:"disabled,cached,indexed,live"`
 	Instructions string `json:"developer_instructions"`
 	Provider     string `json:"model_provider"`
 
 	Providers map[string]struct {
 		EnvKey     string            `json:"env_key"`
 		EnvHeaders map[string]string `json:"env_http_headers"` // a variable's name, by header
-	} `json:"model_providers"`
-	Shell shellPolicy `json:"shell_environment_policy"`
+	} `json:"model_providers" schema:"open"`
+	Shell shellPolicy `json:"shell_environment_policy" schema:"open"`
 }
 
 type modelListParams struct {

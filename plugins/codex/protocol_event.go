@@ -48,6 +48,12 @@ type tokens struct {
 	Reasoning int64 `json:"reasoningOutputTokens"`
 }
 
+type reroute struct {
+	scope
+	From string `json:"fromModel"`
+	To   string `json:"toModel"`
+}
+
 type threadGone struct{ threadRef }
 
 type requestGone struct {
@@ -132,7 +138,7 @@ type mcpCallItem struct {
 	Tool      string          `json:"tool"`
 	Arguments json.RawMessage `json:"arguments"`
 	Result    struct {
-		Content    []content       `json:"content"`
+		Content    []content       `json:"content" schema:"open"`
 		Structured json.RawMessage `json:"structuredContent"`
 	} `json:"result"`
 	Error struct {
@@ -161,12 +167,14 @@ type imageViewItem struct {
 }
 
 type imageMadeItem struct {
-	Status    string `json:"status"`
+	Status    string `json:"status"` // the provider's own word
 	SavedPath string `json:"savedPath"`
+	Failure   *none  `json:"failure"`
 }
 
 type commandApprovalParams struct {
 	scope
+	Kind        string          `json:"kind" enum:"writeStdin"`
 	Command     string          `json:"command"`
 	Cwd         string          `json:"cwd"`
 	Reason      string          `json:"reason"`
@@ -178,8 +186,9 @@ type commandApprovalParams struct {
 
 type fileApprovalParams struct {
 	scope
-	ItemID string `json:"itemId"`
-	Reason string `json:"reason"`
+	ItemID    string `json:"itemId"`
+	Reason    string `json:"reason"`
+	GrantRoot string `json:"grantRoot"` // to be writable for as long as the thread is loaded
 }
 
 // A decision is never one of those that Codex remembers beyond the request.
@@ -230,6 +239,7 @@ type answers struct {
 
 type elicitationParams struct {
 	scope
+	Mode    string          `json:"mode" enum:"openai/userVerification"`
 	Server  string          `json:"serverName"`
 	Message string          `json:"message"`
 	URL     string          `json:"url"`
@@ -237,7 +247,7 @@ type elicitationParams struct {
 	Meta    struct {
 		ApprovalKind string          `json:"codex_approval_kind"`
 		ToolParams   json.RawMessage `json:"tool_params"`
-	} `json:"_meta"`
+	} `json:"_meta" schema:"open"`
 }
 
 type elicitationReply struct {

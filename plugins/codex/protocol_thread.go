@@ -21,7 +21,7 @@ type threadSetup struct {
 	Permissions  string       `json:"permissions,omitempty"`
 	Sandbox      string       `json:"sandbox,omitempty" enum:"read-only"`
 	Instructions string       `json:"developerInstructions,omitempty"`
-	Config       threadConfig `json:"config"`
+	Config       threadConfig `json:"config" schema:"open"`
 }
 
 // threadConfig overrides keys of config.toml, which the schema leaves open. A dotted key keeps
@@ -33,7 +33,6 @@ type threadConfig struct {
 	UnboundedRetries bool        `json:"features.unbounded_connection_retries"`
 	ShellSnapshot    bool        `json:"features.shell_snapshot"`
 	LoginShell       bool        `json:"allow_login_shell"`
-	UnloadDelay      int         `json:"thread_unload_delay_secs"`
 	WebSearch        string      `json:"web_search,omitempty"`
 	Shell            shellPolicy `json:"shell_environment_policy"`
 	Profile          *profile    `json:"permissions.pillion-thread,omitempty"`
@@ -162,7 +161,7 @@ type turnInfo struct {
 type turnError struct {
 	Message string          `json:"message"`
 	Details string          `json:"additionalDetails"`
-	Info    json.RawMessage `json:"codexErrorInfo"` // a key of errorCodes, or an object that holds an httpFailure
+	Info    json.RawMessage `json:"codexErrorInfo"` // any string, or any object; under a key of connectionErrors, an httpFailure
 }
 
 type httpFailure struct {
@@ -185,11 +184,11 @@ type terminalRef struct {
 }
 
 type processRef struct {
-	ProcessID string `json:"processId,omitempty"`
+	ProcessID string `json:"processId"`
 }
 
 type execParams struct {
-	processRef
+	ProcessID        string             `json:"processId,omitempty"`
 	Command          []string           `json:"command"`
 	Cwd              string             `json:"cwd"`
 	Env              map[string]*string `json:"env"` // null unsets a variable

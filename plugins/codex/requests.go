@@ -39,6 +39,9 @@ func (r *run) answer(req *jsonrpc.Request) {
 		_ = req.Params.Decode(&p) // serve declines it then
 		changes := r.items.changes(p.ItemID)
 		serve(r, fileApproval, req, func(ctx context.Context, p fileApprovalParams) (decision, bool) {
+			if p.GrantRoot != "" { // No grant may outlive its turn.
+				return decision{}, false
+			}
 			_, ok := r.ask(ctx, executor.Request{Kind: executor.RequestFileChange, Reason: p.Reason, Changes: changes, Unsandboxed: true})
 			return decision{"accept"}, ok
 		})
@@ -87,6 +90,8 @@ func (r *run) askCommand(ctx context.Context, p commandApprovalParams) (decision
 	}
 	if p.Network.Host != "" {
 		request.Title = "Connect to " + p.Network.Host
+	} else if p.Kind == "writeStdin" {
+		request.Title = "Send input to a running command"
 	}
 	_, ok := r.ask(ctx, request)
 	return decision{"accept"}, ok
@@ -119,6 +124,9 @@ func (r *run) askQuestions(ctx context.Context, p questionParams) (questionReply
 
 // elicit relays an MCP server's question, or Codex's own about calling one of its tools.
 func (r *run) elicit(ctx context.Context, p elicitationParams) (elicitationReply, bool) {
+	if p.Mode == "openai/userVerification" { // It has no message, and takes a proof from the user's device.
+		return elicitationReply{}, false
+	}
 	request := executor.Request{
 		Kind: executor.RequestElicitation, Title: strings.TrimSpace(p.Server + ": " + p.Message + " " + p.URL), Schema: present(p.Schema),
 	}

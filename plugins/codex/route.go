@@ -126,6 +126,8 @@ func (s *server) notified(name string, params jsonrpc.Raw) {
 		forward(s, planUpdated, params)
 	case string(usageUpdated):
 		forward(s, usageUpdated, params)
+	case string(modelRerouted):
+		forward(s, modelRerouted, params)
 	case string(requestResolved):
 		forward(s, requestResolved, params)
 	case string(threadClosed):

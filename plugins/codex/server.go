@@ -77,7 +77,9 @@ func (s *server) start() *executor.Error {
 		return executor.AsError(err)
 	}
 
-	cmd := exec.Command(path, append([]string{"app-server"}, s.policy.flags()...)...)
+	// Not in a thread's configuration, where only the newest versions look for it.
+	const unloadAtOnce = "thread_unload_delay_secs=0"
+	cmd := exec.Command(path, append([]string{"app-server", "-c", unloadAtOnce}, s.policy.flags()...)...)
 	cmd.Dir, cmd.Env = string(filepath.Separator), env // in no project, whose configuration it might read
 	hideWindow(cmd)
 	exited, err := s.spawn(cmd)
@@ -111,7 +113,11 @@ func (s *server) spawn(cmd *exec.Cmd) (<-chan error, error) {
 		stdout.Close()
 		return nil, err
 	}
-	s.conn = jsonrpc.New(stdout, stdin, jsonrpc.Config{
+	r, w := io.Reader(stdout), io.Writer(stdin)
+	if s.tap != nil {
+		r, w = s.tap(r, w)
+	}
+	s.conn = jsonrpc.New(r, w, jsonrpc.Config{
 		Timeout: s.timeout, Notification: s.notified, Request: s.requested, Dropped: s.lost,
 	})
 

@@ -16,7 +16,7 @@ import (
 func TestContract(t *testing.T) {
 	t.Parallel()
 	home := rig.CodexHome(t, rig.Model(t))
-	executortest.Report(t, executortest.CheckProgram(t.Context(), plugin(t, home), executortest.Options{
+	executortest.Report(t, executortest.CheckProgram(t.Context(), plugin(t, home, validated(t, rig.Codex(t))), executortest.Options{
 		Config: executor.Config{Settings: encode(map[string]string{"codex_path": rig.Codex(t)})},
 		Prompts: executortest.Prompts{
 			Long: "hang", Ask: "escalate true", Structured: `say {"ok":true}`, Tool: "call check_tool {}", Env: "exec echo $CHECK_VALUE",

@@ -154,7 +154,13 @@ func (v imageViewItem) item() executor.Item {
 }
 
 func (m imageMadeItem) item() executor.Item {
-	return executor.Item{Detail: executor.ToolCall{Tool: "generate_image"}, Text: m.SavedPath, Status: statusOf(m.Status)}
+	status := statusOf(m.Status)
+	if m.Failure != nil {
+		status = executor.Failed
+	} else if m.SavedPath != "" {
+		status = executor.Completed
+	}
+	return executor.Item{Detail: executor.ToolCall{Tool: "generate_image"}, Text: m.SavedPath, Status: status}
 }
 
 // textOf returns a tool's result, with each part that is not text named by its type.

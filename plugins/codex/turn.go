@@ -226,6 +226,8 @@ func (r *run) handle(e event) {
 		}
 	case usageNotice:
 		r.count(e)
+	case reroute:
+		r.items.rerouted(e)
 	case asked:
 		r.answer(e.Request)
 	case requestGone:
