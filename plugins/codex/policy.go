@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -32,7 +33,8 @@ const (
 // A policy turns the host's sandbox into Codex's. Its paths are free of links.
 type policy struct {
 	hidden    []string
-	folders   []string // those of the host's hidden paths that are no files; some may be missing
+	folders   []string // the folders among them; some may be missing
+	secrets   []string // Codex's files among the hidden paths, which come and go
 	protected []string
 	own       []string // Codex's folders: protected, though a workspace may lie below them
 	writable  []string
@@ -43,17 +45,20 @@ type policy struct {
 func newPolicy(c executor.Config, home, binary string) (policy, error) {
 	p := policy{
 		// Some path must be hidden: only then does Codex sandbox the commands that its rules allow.
-		hidden:    resolved(append(slices.Clip(c.Hidden), filepath.Join(home, "auth.json"), filepath.Join(home, dotEnvFile))...),
+		hidden:    resolved(append(slices.Clip(c.Hidden), filepath.Join(home, "sessions"))...),
+		secrets:   resolved(filepath.Join(home, "auth.json"), filepath.Join(home, dotEnvFile)),
 		protected: resolved(c.Protected...),
 		own:       resolved(home, filepath.Dir(resolved(binary)[0])),
 		network:   c.Network,
 		git:       c.GitWrite,
 	}
-	for _, path := range resolved(c.Hidden...) {
+	for _, path := range p.hidden {
 		if info, err := os.Stat(path); err != nil || info.IsDir() {
 			p.folders = append(p.folders, path)
 		}
 	}
+	p.secrets = outside(p.hidden, p.secrets)
+	p.hidden = append(p.hidden, p.secrets...)
 	// A longer path would reopen part of a shorter one.
 	p.protected = outside(p.hidden, p.protected)
 	p.own = outside(p.hidden, p.own)
@@ -70,19 +75,32 @@ func newPolicy(c executor.Config, home, binary string) (policy, error) {
 
 // flags define the profiles for the whole process, where exec can name them too.
 func (p policy) flags() []string {
-	readOnly := profile{Extends: ":read-only", Filesystem: map[string]string{}}
-	readOnly.give(noAccess, p.hidden...)
+	readOnly := profile{Extends: ":read-only", Filesystem: map[string]any{}}
+	p.hide(readOnly)
 
-	workspace := profile{Extends: ":workspace", Filesystem: map[string]string{}, Network: map[string]bool{"enabled": p.network}}
+	workspace := profile{Extends: ":workspace", Filesystem: map[string]any{}, Network: map[string]bool{"enabled": p.network}}
 	workspace.give(writeAccess, slices.Concat(p.writable, p.anchors(p.roots()...))...)
 	workspace.give(readAccess, slices.Concat(p.protected, p.own)...)
-	workspace.give(noAccess, p.hidden...)
+	p.hide(workspace)
 
 	var text strings.Builder
 	_ = toml.NewEncoder(&text).SetTablesInline(true).Encode(map[string]map[string]profile{ // It always encodes.
 		"permissions": {readOnlyProfile: readOnly, workspaceProfile: workspace},
 	})
 	return []string{"-c", strings.TrimSpace(text.String()), "-c", `default_permissions="` + readOnlyProfile + `"`}
+}
+
+// hide names each secret by a pattern that matches only it. Codex matches a pattern before every
+// command, so a login is hidden from the moment that it exists, and needs no cover until then.
+func (p policy) hide(in profile) {
+	for _, path := range p.hidden {
+		if slices.Contains(p.secrets, path) {
+			_, size := utf8.DecodeLastRuneInString(path)
+			path = path[:len(path)-size] + "[" + path[len(path)-size:] + "]"
+		}
+		in.give(noAccess, path)
+	}
+	in.Filesystem["glob_scan_max_depth"] = 1
 }
 
 func (p profile) give(access string, paths ...string) {
@@ -105,16 +123,35 @@ func (p policy) admit(mode sandbox.Mode, cwd string) error {
 	return nil
 }
 
-// prepare makes what a turn that writes in cwd must be kept from making. Codex would cover such a
-// path with a file of its own during each command, and its coming and going breaks other sandboxes.
-func (p policy) prepare(cwd string) error {
-	roots := append(p.roots(), cwd)
+// prepare sees to it that no guarded path is missing where a turn's command could make it. Codex
+// would cover such a path with an empty file on the real disk, which breaks other sandboxes as it
+// comes and goes, and stays if Codex is killed.
+func (p policy) prepare(t *executor.Turn) error {
+	if t.Sandbox == sandbox.FullAccess {
+		return nil
+	}
+	var roots []string
+	if t.Sandbox == sandbox.WorkspaceWrite {
+		roots = append(p.roots(), t.Conversation.Cwd)
+	}
+	for _, path := range p.protected {
+		if within(roots, path) && !exists(path) {
+			return executor.Errorf(executor.NotStarted, "%s does not exist, and Codex cannot keep this turn from making it", path).
+				WithRemedy("put that program in place or take it out of the configuration, or use the read-only sandbox")
+		}
+	}
 	for _, dir := range p.folders {
-		if within(roots, dir) {
+		if t.Approvals || within(roots, dir) { // An approved command may write anywhere else.
 			_ = os.MkdirAll(dir, 0o700) // If we cannot, neither can the turn.
 		}
 	}
-	return p.pinGit(cwd)
+	if roots == nil {
+		return nil
+	}
+	if err := p.pinGit(t.Conversation.Cwd); err != nil {
+		return executor.Errorf(executor.NotStarted, "%v", err)
+	}
+	return nil
 }
 
 // plain returns the sandboxPolicy for a mode. An unknown mode gets the narrowest.
@@ -130,7 +167,7 @@ func (p policy) plain(mode sandbox.Mode) *sandboxPolicy {
 
 // at returns the profile for writing in cwd, or nil if a sandboxPolicy is as good.
 func (p policy) at(cwd string) *profile {
-	at := profile{Extends: workspaceProfile, Filesystem: map[string]string{}}
+	at := profile{Extends: workspaceProfile, Filesystem: map[string]any{}}
 	roots := append(p.roots(), cwd)
 	at.give(writeAccess, p.anchors(roots...)...)
 	if dirs := p.gitDirs(cwd); len(dirs) > 0 {

@@ -68,12 +68,14 @@ func TestGuardedPathsInsideTheWorkspace(t *testing.T) {
 	cwd := rig.Dir(t)
 	plugin, token := rig.WriteFile(t, cwd+"/tools/bin/plugin", "mine"), rig.WriteFile(t, cwd+"/var/state/token", "secret")
 	inGit := rig.WriteFile(t, cwd+"/.git/pillion/token", "secret")
-	a := start(t, setup{Config: executor.Config{Protected: []string{plugin, cwd + "/absent.yaml"}, Hidden: []string{filepath.Dir(token), inGit}}})
+	a := start(t, setup{Config: executor.Config{Protected: []string{plugin, cwd + "/late"}, Hidden: []string{filepath.Dir(token), inGit}}})
 	c := a.chat(t)
 	c.Cwd = cwd
+	contains(t, c.fails(executor.NotStarted, "hello", writing).Message, cwd+"/late")
+	rig.WriteFile(t, cwd+"/late", "mine")
 	c.must("touch x tools/x && cat "+plugin, writing)
 	c.mustNot([]string{
-		"echo >" + plugin, "rm " + plugin, "echo >absent.yaml", "cat " + token, "cat " + inGit, "touch .git/config",
+		"echo >" + plugin, "rm " + plugin, "echo >late", "cat " + token, "cat " + inGit, "touch .git/config",
 		"mv tools/bin tools/old", "mv tools old", "mv var old",
 	}, writing)
 	c.say("patch tools/bin/plugin", writing)
@@ -181,4 +183,35 @@ func TestAMissingHiddenPathFailsNoTurn(t *testing.T) {
 	}
 	// Whatever covers the path must stay: its coming and going is what breaks other sandboxes.
 	equal(t, []bool{exists(missing), exists(missing + "/x")}, []bool{true, false})
+}
+
+func TestAnApprovedCommandMeetsNoCover(t *testing.T) {
+	t.Parallel()
+	user, m := rig.Dir(t), rig.Model(t)
+	home := user + "/a {b,c} é"
+	rig.Check(t, os.Rename(rig.CodexHome(t, m), home))
+	a := start(t, setup{home: home, model: m, settings: map[string]any{"exec": true}, Config: executor.Config{
+		Hidden: []string{user + "/.config/pillion"}, Protected: []string{user + "/bin/plugin"},
+	}})
+	c := a.chat(t)
+	secrets := []string{home + "/auth.json", home + "/" + dotEnvFile}
+	for _, mode := range []option{in(sandbox.ReadOnly), writing} {
+		turn := c.send("escalate touch ran; sleep 600", accepting, mode)
+		rig.Wait(t, "the command", func() bool { return exists(c.path("ran")) })
+		equal(t, []bool{exists(secrets[0]), exists(secrets[1]), exists(user + "/bin"), exists(user + "/.config/pillion/.")}, []bool{false, false, false, true})
+		turn.canceled()
+		rig.Check(t, os.Remove(c.path("ran")))
+	}
+
+	// A login that comes later is hidden at once.
+	read := "cat"
+	for _, path := range secrets {
+		read += " '" + rig.WriteFile(t, path, `{"late":"secret"}`) + "'"
+	}
+	for _, mode := range []option{writing, in(sandbox.ReadOnly)} {
+		seen := c.say("exec "+read+" '"+home+"/config.toml'", mode).Answer()
+		contains(t, seen, "model_provider")
+		lacks(t, seen+c.say("escalate "+read, accepting, mode).Answer(), "secret")
+		lacks(t, c.say("", running(execOperation, string(encode(execRequest{Command: []string{"sh", "-c", read}}))), mode).only(executor.KindCommand).Text, "secret")
+	}
 }

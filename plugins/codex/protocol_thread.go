@@ -47,9 +47,9 @@ type shellPolicy struct {
 
 // A profile is a named sandbox in Codex's configuration.
 type profile struct {
-	Extends    string            `json:"extends" toml:"extends"`
-	Filesystem map[string]string `json:"filesystem" toml:"filesystem"` // access by path; the longest match wins
-	Network    map[string]bool   `json:"network,omitempty" toml:"network,omitempty"`
+	Extends    string          `json:"extends" toml:"extends"`
+	Filesystem map[string]any  `json:"filesystem" toml:"filesystem"` // access by path; the longest match wins
+	Network    map[string]bool `json:"network,omitempty" toml:"network,omitempty"`
 }
 
 type threadStartParams struct {

@@ -49,10 +49,8 @@ func (e *Executor) Run(ctx context.Context, t *executor.Turn) error {
 		if err := s.policy.admit(t.Sandbox, t.Conversation.Cwd); err != nil {
 			return err
 		}
-		if t.Sandbox == sandbox.WorkspaceWrite {
-			if err := s.policy.prepare(t.Conversation.Cwd); err != nil {
-				return executor.Errorf(executor.NotStarted, "%v", err)
-			}
+		if err := s.policy.prepare(t); err != nil {
+			return err
 		}
 		if t.Operation != nil && t.Operation.Name == execOperation {
 			return s.exec(ctx, t)
