@@ -240,9 +240,9 @@ func TestTheTokenOfStateDirServesOnceAReloadRemovesTheConfiguredOne(t *testing.T
 
 func TestAnEmptyBindKeepsTheThread(t *testing.T) {
 	a := newAgent("agent")
-	a.scripts["unbind"] = func(_ context.Context, t *executor.Turn) error {
+	a.scripts["unbind"] = func(ctx context.Context, t *executor.Turn) error {
 		t.Bind("")
-		return nil
+		return t.Say(ctx, "done")
 	}
 	h := start(t, host.Config{}, host.Options{}, a)
 	run(t, h, in("c", "unbind"))

@@ -49,11 +49,11 @@ func (r *reader) follow(ctx context.Context, h *host.Host, id string) {
 func TestReadersAndTheStoreAgree(t *testing.T) {
 	steps := make(chan func(*executor.Turn))
 	a := newAgent("agent")
-	a.scripts["steps"] = func(_ context.Context, turn *executor.Turn) error {
+	a.scripts["steps"] = func(ctx context.Context, turn *executor.Turn) error {
 		for step := <-steps; step != nil; step = <-steps {
 			step(turn)
 		}
-		return nil
+		return ctx.Err()
 	}
 	h := start(t, host.Config{StateDir: t.TempDir()}, host.Options{}, a)
 	text := rapid.Custom(func(t *rapid.T) string {

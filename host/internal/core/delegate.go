@@ -62,7 +62,7 @@ func (t *task) CallTool(ctx context.Context, name string, arguments json.RawMess
 	}
 	result := child.snapshot()
 	if result.State != api.Completed {
-		return "", fmt.Errorf("the task of %s ended as %s: %v", args.Executor, result.State, cmp.Or(result.Turn.Error, &executor.Error{Message: "it was cancelled"}))
+		return "", fmt.Errorf("the task of %s ended as %s: %w", args.Executor, result.State, cmp.Or(result.Turn.Error, &executor.Error{Message: "it was cancelled"}))
 	}
 	return result.Answer(), nil
 }

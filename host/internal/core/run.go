@@ -208,11 +208,12 @@ func (t *task) log() {
 	if r.Turn.Error != nil {
 		args = append(args, "code", r.Turn.Error.Code) // Its message may quote the prompt.
 	}
-	if t.core.Config().Log.Payloads {
+	switch {
+	case t.core.Config().Log.Payloads:
 		t.core.Log().Info("task ended", append(args, "answer", r.Answer())...)
-	} else if r.State == api.Failed {
+	case r.State == api.Failed:
 		t.core.Log().Warn("task ended", args...)
-	} else {
+	default:
 		t.core.Log().Debug("task ended", args...)
 	}
 }
