@@ -26,8 +26,9 @@ func (d desk) byKeyboard(t *testing.T) {
 	p.Press(kb.Tab + kb.Tab + kb.Enter)
 	p.See("[role=combobox]:focus")
 	p.Audit("picker")
-	p.Type("codex.app " + wanted.ID)
-	for !browser.Eval[bool](p, "find('.pointed span').textContent === %s", wanted.DisplayName) {
+	p.Type("CODEX.app " + wanted.ID[:3])
+	p.Gone(".group", "Work account")
+	for range browser.Eval[int](p, "all('[role=option] span').findIndex((name) => name.textContent === %s)", wanted.DisplayName) {
 		p.Press(kb.ArrowDown)
 	}
 	p.Press(kb.Enter + kb.Tab + kb.ArrowRight + kb.Escape)
