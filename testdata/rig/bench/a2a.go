@@ -21,6 +21,7 @@ func (b *bench) pillion(o rig.Options) setup {
 	return func(s *server) func() {
 		o.Model = b.model
 		s.host = rig.NewHost(b, o)
+		s.workspace = s.host.Workspace
 		return func() {
 			s.host.Start(b)
 			s.agent = stock{s.host.Client(b, a2aclient.WithJSONRPCTransport(s.counting(s.host.API))).Client}

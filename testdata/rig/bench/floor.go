@@ -15,9 +15,12 @@ import (
 )
 
 // floor is the setup of Codex alone.
-func (b *bench) floor(s *server) func() {
-	f, start := b.pipe(s, b.codexCommand(rig.Command(b, rig.Codex(b), "app-server")))
-	s.agent = f
+func (b *bench) floor(s *server) func() { return b.codex(s, "read-only") }
+
+// codex prepares Codex alone, whose threads start with that sandbox, or with nil its configured one.
+func (b *bench) codex(s *server, sandbox any, flags ...string) func() {
+	f, start := b.pipe(s, b.codexCommand(rig.Command(b, rig.Codex(b), append([]string{"app-server"}, flags...)...)))
+	s.agent, f.sandbox = f, sandbox
 	return func() {
 		start(rig.Map{"clientInfo": rig.Map{"name": "bench", "version": "0"}})
 		rig.Check(b, f.send(rig.Map{"method": "initialized"}))
@@ -30,9 +33,10 @@ func (b *bench) pipe(s *server, cmd *exec.Cmd) (f *stdio, start func(params rig.
 	rig.Check(b, err)
 	stdout, err := cmd.StdoutPipe()
 	rig.Check(b, err)
-	f = &stdio{stdin: stdin, cwd: cmd.Dir}
+	s.workspace, f = cmd.Dir, &stdio{stdin: stdin, cwd: cmd.Dir}
 	return f, func(params rig.Map) {
 		b.start(cmd)
+		s.agentPID = cmd.Process.Pid
 		go f.read(counted{stdout, &s.received})
 		ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
 		defer cancel()
@@ -45,6 +49,7 @@ func (b *bench) pipe(s *server, cmd *exec.Cmd) (f *stdio, start func(params rig.
 type stdio struct {
 	stdin   io.Writer
 	cwd     string
+	sandbox any
 	serial  atomic.Int64
 	waiting sync.Map // request id to chan *frame
 	threads sync.Map // thread id to func(*frame), for the turn running in it
@@ -109,7 +114,7 @@ func (f *stdio) call(ctx context.Context, method string, params rig.Map) (*frame
 func (f *stdio) run(ctx context.Context, t *turn) error {
 	thread := t.conversation
 	if thread == "" {
-		m, err := f.call(ctx, "thread/start", rig.Map{"cwd": f.cwd, "approvalPolicy": "never", "sandbox": "read-only"})
+		m, err := f.call(ctx, "thread/start", rig.Map{"cwd": f.cwd, "approvalPolicy": "never", "sandbox": f.sandbox})
 		if err != nil {
 			return err
 		}

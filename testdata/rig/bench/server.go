@@ -15,8 +15,12 @@ type server struct {
 	side side
 	// host is set for Pillion.
 	host *rig.Host
+	// workspace is where the turns of the floor and Pillion run.
+	workspace string
 	// adapter lists the processes between the client and Codex.
 	adapter []int
+	// agentPID is the agent's process, for the floor and Pillion.
+	agentPID int
 	// received counts the bytes of responses.
 	received atomic.Int64
 	// ready is the time from launch to the card, or to the floor's handshake; answered, to the first answer.
@@ -57,8 +61,12 @@ func (b *bench) boot(who side, prepare setup) *server {
 	time.Sleep(500 * time.Millisecond)
 	if s.host != nil {
 		for _, p := range s.host.Tree() {
-			if p.Role == rig.RoleHost || p.Role == rig.RoleKeeper || p.Role == rig.RolePlugin {
+			switch p.Role {
+			case rig.RoleHost, rig.RoleKeeper, rig.RolePlugin:
 				s.adapter = append(s.adapter, p.Pid)
+			case rig.RoleAgent:
+				s.agentPID = p.Pid
+			default:
 			}
 		}
 	}

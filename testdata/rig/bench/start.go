@@ -23,13 +23,15 @@ func starting(b *bench) {
 }
 
 func idle(b *bench) {
-	memory, cpu := map[side]footprint{}, figures{}
-	seconds := b.rounds(3)
-	for _, s := range b.launch(b.sides()[1:]...) {
-		memory[s.side] = b.memory(s)
-		before := b.cpu(s)
-		time.Sleep(time.Duration(seconds) * time.Second)
-		cpu[s.side] = (b.cpu(s) - before) / float64(seconds)
+	const watch = 5 * time.Second
+	servers, memory, cpu := b.launch(b.sides()[1:]...), map[side]footprint{}, figures{}
+	time.Sleep(3 * time.Second) // until the first turn is in the search index
+	for _, s := range servers {
+		memory[s.side], cpu[s.side] = b.memory(s), b.cpu(s)
+	}
+	time.Sleep(watch)
+	for _, s := range servers {
+		cpu[s.side] = (b.cpu(s) - cpu[s.side]) / watch.Seconds()
 	}
 	b.memoryRows("Idle memory of the adapter", memory, atMost(28))
 	b.row("Idle CPU of the adapter, ms per second", cpu, atMost(1))

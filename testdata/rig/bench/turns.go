@@ -12,25 +12,59 @@ import (
 func init() {
 	register("warm", warm)
 	register("fresh", fresh)
+	register("hidden", hidden)
+	register("project", project)
 	register("cancel", cancelling)
 }
 
 func warm(b *bench) {
 	turns := map[side]int{}
-	took := b.race(b.launch(b.sides()...), 41, func(s *server) float64 {
+	b.turns("Turn in an existing context", b.launch(b.sides()...), 41, func(s *server) {
 		// The model's count of user messages proves which conversation the turn ran in.
 		turns[s.side]++
-		want := fmt.Sprint(" users=", 1+turns[s.side])
-		return timed(func() { b.ask(s.agent, s.conversation, "again", want) })
+		b.ask(s.agent, s.conversation, "again", fmt.Sprint(" users=", 1+turns[s.side]))
 	})
-	b.row("Turn in an existing context, ms", took.median(), timesFloor(1.05))
 }
 
 func fresh(b *bench) {
-	took := b.race(b.launch(b.sides()...), 41, func(s *server) float64 {
-		return timed(func() { b.ask(s.agent, "", "hi", " users=1") })
-	})
-	b.row("Turn in a new context, ms", took.median(), timesFloor(1.05))
+	b.turns("Turn in a new context", b.launch(b.sides()...), 41, func(s *server) { b.ask(s.agent, "", "hi", " users=1") })
+}
+
+// hidden takes as the floor a Codex that hides a folder from its turns, as Pillion's always does.
+// Codex then starts a sandbox for each file that it looks up itself.
+func hidden(b *bench) {
+	profile := fmt.Sprintf(`permissions.hiding={extends=":read-only",filesystem={%q="none"}}`, rig.Dir(b))
+	hiding := func(s *server) func() { return b.codex(s, nil, "-c", profile, "-c", `default_permissions="hiding"`) }
+	servers := []*server{b.boot(floor, hiding), b.launch(pillion)[0]}
+	b.turns("Existing context (floor: Codex hiding a path)", servers, 21, b.continuing)
+	b.turns("New context (floor: Codex hiding a path)", servers, 11, b.saying("say hi"))
+}
+
+// project is fresh in a folder that gives Codex files to look up.
+func project(b *bench) {
+	servers := b.launch(floor, pillion)
+	for _, s := range servers {
+		rig.WriteFile(b, s.workspace+"/.git/HEAD", "ref: refs/heads/main\n")
+		rig.WriteFile(b, s.workspace+"/AGENTS.md", "Keep it short.\n")
+	}
+	b.turns("New context in a repository with AGENTS.md", servers, 5, b.saying("say hi"))
+	for _, s := range servers {
+		for _, skill := range []string{"build", "review", "release"} {
+			rig.WriteFile(b, s.workspace+"/.agents/skills/"+skill+"/SKILL.md", "---\nname: "+skill+"\ndescription: How to.\n---\nWith care.\n")
+		}
+	}
+	b.turns("The same with three skills", servers, 5, b.saying("say hi"))
+}
+
+// turns also shows Codex's own CPU time, since an adapter can slow it by what it asks for.
+func (b *bench) turns(name string, servers []*server, rounds int, turn func(*server)) {
+	before := figures{floor: b.agentCPU(servers[floor]), pillion: b.agentCPU(servers[pillion])}
+	b.costRows(name, b.cost(servers, rounds, turn), timesFloor(1.05))
+	codex := figures{}
+	for who := range before {
+		codex[who] = (b.agentCPU(servers[who]) - before[who]) / float64(b.rounds(rounds))
+	}
+	b.row("  Codex's CPU, mean, ms", codex, target{})
 }
 
 // cancelling times the response to a cancel, sent once the turn is waiting for the model.

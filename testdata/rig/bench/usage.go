@@ -21,6 +21,16 @@ func (b *bench) cpu(s *server) (total float64) {
 	return total
 }
 
+// agentCPU returns the milliseconds that the agent has run, with the children that it has waited for.
+func (b *bench) agentCPU(s *server) float64 {
+	const msPerTick = 10
+	stat := rig.ReadFile(b, fmt.Sprintf("/proc/%d/stat", s.agentPID))
+	var user, system, childUser, childSystem float64
+	_, err := fmt.Sscan(strings.Join(strings.Fields(stat[strings.LastIndex(stat, ")"):])[12:], " "), &user, &system, &childUser, &childSystem)
+	rig.Check(b, err)
+	return (user + system + childUser + childSystem) * msPerTick
+}
+
 // A footprint is a proportional set size in MiB. What is not anonymous is mostly the binary's pages,
 // which all its processes share and the kernel can drop.
 type footprint struct{ total, anonymous float64 }
