@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/grpc"
@@ -45,6 +46,9 @@ func newClient(rpc pb.ExecutorClient, dispose func(graceful bool)) *Client {
 	return c
 }
 
+// localGrace is how long an executor in this process may take to stop.
+const localGrace = 5 * time.Second
+
 // Connect serves e inside this process, over the same wire as any plugin. Nothing owns the
 // processes that e starts, and closing the Client closes e. A nil log discards what e logs.
 func Connect(ctx context.Context, info Info, e Executor, log hclog.Logger) (*Client, error) {
@@ -61,18 +65,20 @@ func Connect(ctx context.Context, info Info, e Executor, log hclog.Logger) (*Cli
 	}
 	s, g := newServer(info, e, log), newGRPCServer(nil)
 	pb.RegisterExecutorServer(g, s)
-	c := newClient(pb.NewExecutorClient(conn), func(graceful bool) {
+	c := newClient(pb.NewExecutorClient(conn), func(bool) {
 		_ = conn.Close()
-		stop := func() {
+		stopped := make(chan struct{})
+		go func() {
+			defer close(stopped)
 			if err := s.close(); err != nil {
 				log.Error("closing the executor", "error", err)
 			}
 			g.Stop()
-		}
-		if graceful {
-			stop()
-		} else {
-			go stop() // A goroutine that ignores its context cannot be killed, only left behind.
+		}()
+		select {
+		case <-stopped:
+		case <-time.After(localGrace):
+			log.Error("leaving behind an executor that ignores its context") // A goroutine cannot be killed.
 		}
 	})
 	go func() { _ = g.Serve(listener) }()

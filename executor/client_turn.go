@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -73,7 +74,9 @@ func (r *run) follow(parent context.Context) error {
 	ctx, cancel := context.WithCancel(parent)
 	defer r.handlers.Wait()
 	defer cancel()
-	defer context.AfterFunc(ctx, r.cancel)()
+	heard := make(chan struct{})
+	defer close(heard)
+	defer context.AfterFunc(ctx, func() { r.cancel(heard) })()
 
 	inbox, failure := r.receive()
 	var broken error
@@ -100,21 +103,22 @@ func (r *run) follow(parent context.Context) error {
 	switch err := *failure; {
 	case errors.Is(err, io.EOF):
 		return cmp.Or(broken, error(Errorf(ProtocolError, "the plugin ended the turn without an outcome")))
-	case r.client.Err() != nil || status.Code(err) == codes.Unavailable:
+	case r.client.Err() != nil || slices.Contains([]codes.Code{codes.Unavailable, codes.ResourceExhausted, codes.Internal}, status.Code(err)):
+		// The wire failed under a turn that may still be running, so the plugin must go.
 		return Errorf(OutcomeUnknown, "the turn was cut short, and may have done work: %v", AsError(r.client.lost(fromStatus(err))).Message)
 	default:
 		return fromStatus(err)
 	}
 }
 
-// cancel tells the plugin to stop the turn, and kills it if it will not.
-func (r *run) cancel() {
+// cancel tells the plugin to stop the turn, and kills it if its outcome is not heard in time.
+func (r *run) cancel(heard <-chan struct{}) {
 	timer := time.AfterFunc(cancelTimeout, func() {
 		r.client.end(Errorf(Unavailable, "the plugin did not stop a cancelled turn within %v", cancelTimeout))
 	})
 	defer timer.Stop()
 	r.send(&pb.Down{Message: &pb.Down_Cancel{Cancel: &pb.Empty{}}})
-	<-r.ended
+	<-heard
 }
 
 // receive reads ahead of the sink. The failure is set before the channel closes.

@@ -19,13 +19,14 @@ type server struct {
 	impl Executor
 	log  hclog.Logger
 
-	life    context.Context // ends when the executor stops
-	stop    context.CancelFunc
-	broken  context.Context // ends, with the cause, at Config.Fail
-	fail    context.CancelCauseFunc
-	busy    sync.RWMutex // read-locked by Start and by each turn, so that close can wait for them
-	turns   atomic.Int32
-	started atomic.Bool
+	life     context.Context // ends when the executor stops
+	stop     context.CancelFunc
+	broken   context.Context // ends, with the cause, at Config.Fail
+	fail     context.CancelCauseFunc
+	entering sync.Mutex
+	busy     sync.WaitGroup
+	turns    atomic.Int32
+	started  atomic.Bool
 }
 
 func newServer(info Info, impl Executor, log hclog.Logger) *server {
@@ -35,10 +36,22 @@ func newServer(info Info, impl Executor, log hclog.Logger) *server {
 	return s
 }
 
+// enter counts a start or a turn, which close waits for, unless the executor is stopping.
+func (s *server) enter() bool {
+	s.entering.Lock()
+	defer s.entering.Unlock()
+	if s.life.Err() != nil {
+		return false
+	}
+	s.busy.Add(1)
+	return true
+}
+
 func (s *server) close() error {
+	s.entering.Lock()
 	s.stop()
-	s.busy.Lock()
-	defer s.busy.Unlock()
+	s.entering.Unlock()
+	s.busy.Wait()
 	_, needsStart := s.impl.(Starter)
 	if closer, ok := s.impl.(io.Closer); ok && (s.started.Load() || !needsStart) {
 		return closer.Close()
@@ -78,13 +91,15 @@ func (s *server) Start(wire *pb.Config, stream pb.Executor_StartServer) error {
 }
 
 func (s *server) start(c Config) error {
-	s.busy.RLock()
-	defer s.busy.RUnlock()
+	if !s.enter() {
+		return errClosed
+	}
+	defer s.busy.Done()
 	starter, ok := s.impl.(Starter)
 	switch {
 	case !ok:
 		return nil
-	case s.started.Load() || s.life.Err() != nil:
+	case s.started.Load():
 		return errors.New("an executor is started only once")
 	}
 	err := starter.Start(s.life, c)

@@ -39,11 +39,10 @@ func (s *server) Run(stream pb.Executor_RunServer) error {
 }
 
 func (s *server) run(stream pb.Executor_RunServer, up *uplink, t *Turn) *pb.Outcome {
-	s.busy.RLock()
-	defer s.busy.RUnlock()
-	if s.life.Err() != nil {
+	if !s.enter() {
 		return &pb.Outcome{Error: errorToWire(Errorf(NotStarted, "the executor is stopping"))}
 	}
+	defer s.busy.Done()
 	s.turns.Add(1)
 	defer s.turns.Add(-1)
 

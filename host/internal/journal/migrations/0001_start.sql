@@ -27,7 +27,7 @@ CREATE INDEX contexts_by_use ON contexts (principal, shelf, updated);
 CREATE INDEX contexts_by_thread ON contexts (thread) WHERE thread != '';
 
 CREATE TABLE tasks (
-  key          INTEGER PRIMARY KEY,
+  key          INTEGER PRIMARY KEY AUTOINCREMENT, -- never used again, since a caller may hold it across a deletion
   id           TEXT NOT NULL UNIQUE,
   principal    TEXT NOT NULL,
   context      INTEGER NOT NULL,
