@@ -48,7 +48,7 @@ func main() {
 	plugins.Main() // for the host that runs in this process
 	names := flag.String("cases", "", "run only these, of "+strings.Join(caseNames(), ","))
 	slow := flag.Bool("wide", false, "run the slow cases in place of the others: "+strings.Join(wide, ","))
-	quick := flag.Bool("quick", false, "take one sample of each figure, to check that the cases work")
+	quick := flag.Bool("quick", false, "take one sample of each figure, and shrink the wide inputs, to check that the cases work")
 	flag.Parse()
 	selected := slices.DeleteFunc(caseNames(), func(name string) bool { return slices.Contains(wide, name) != *slow })
 	if *names != "" {

@@ -9,27 +9,36 @@ import (
 )
 
 func init() {
-	register("unicode", func(b *bench) {
-		b.tenfold("20,000 non-ASCII deltas", 3, b.saying("unicode 2000"), b.saying("unicode 20000"))
-	})
-	register("wide-deltas", func(b *bench) {
-		b.tenfold("200,000 deltas", 1, b.saying("stream 20000"), b.saying("stream 200000"))
-	})
-	register("wide-contexts", func(b *bench) { b.tenfold("256 contexts at once", 1, b.crowd(26), b.crowd(256)) })
-	register("wide-output", func(b *bench) { b.tenfold("50 MB of command output", 1, b.printing(5), b.printing(50)) })
+	register("unicode", func(b *bench) { b.tenfold(20_000, "non-ASCII deltas", 3, b.streaming("unicode")) })
+	register("wide-deltas", func(b *bench) { b.tenfold(200_000, "deltas", 1, b.streaming("stream")) })
+	register("wide-contexts", func(b *bench) { b.tenfold(256, "contexts at once", 1, b.crowd) })
+	register("wide-output", func(b *bench) { b.tenfold(50, "MB of command output", 1, b.printing) })
 	register("wide-history", history)
 	register("wide-memory", endurance)
 }
 
-// tenfold times some work beside a tenth of it, and judges how its cost grows.
-func (b *bench) tenfold(name string, rounds int, tenth, whole func(*server)) {
+// sizes returns how much work to do, and a tenth of that.
+func (b *bench) sizes(n int) (whole, tenth int) {
+	if b.quick {
+		n = max(n/50, 10)
+	}
+	return n, (n + 5) / 10
+}
+
+// tenfold times n of some work beside a tenth of that, and judges how its cost grows.
+func (b *bench) tenfold(n int, what string, rounds int, work func(n int) func(*server)) {
+	whole, tenth := b.sizes(n)
 	servers := b.launch(floor, pillion)
-	small, large := b.cost(servers, 3, tenth), b.cost(servers, rounds, whole)
-	b.costRows(name, large, timesFloor(1.1))
+	small, large := b.cost(servers, 3, work(tenth)), b.cost(servers, rounds, work(whole))
+	b.costRows(fmt.Sprint(whole, " ", what), large, timesFloor(1.1))
 	b.memoryRows("  its memory afterwards", map[side]footprint{pillion: b.memory(servers[1])}, target{})
-	b.costRows("A tenth of that", small, target{})
+	b.costRows(fmt.Sprint(tenth, " ", what), small, target{})
 	b.row("Growth of the time", large.wall.over(small.wall), target{})
 	b.row("Growth of the adapter's CPU", large.cpu.over(small.cpu), linear)
+}
+
+func (b *bench) streaming(verb string) func(int) func(*server) {
+	return func(n int) func(*server) { return b.saying(fmt.Sprint(verb, " ", n)) }
 }
 
 // printing returns the work of a turn whose commands print that many megabytes, all of which Pillion
@@ -66,7 +75,7 @@ func history(b *bench) {
 		done[s.side]++
 		b.ask(s.agent, s.conversation, "again", fmt.Sprint(" users=", 1+done[s.side]))
 	}
-	upTo := func(name string, turn int) cost {
+	upTo := func(turn int) cost {
 		var filling sync.WaitGroup
 		for _, s := range servers {
 			filling.Go(func() {
@@ -77,34 +86,37 @@ func history(b *bench) {
 		}
 		filling.Wait()
 		c := b.cost(servers, window, next)
-		b.costRows(name, c, timesFloor(1.05))
+		b.costRows(fmt.Sprint("Turn ", turn, " of a conversation"), c, timesFloor(1.05))
 		b.row("  time that Pillion adds, ms", figures{pillion: c.wall[pillion] - c.wall[floor]}, target{})
 		return c
 	}
-	early, late := upTo("Turn 100 of a conversation", 100), upTo("Turn 1,000", 1000)
+	whole, tenth := b.sizes(1000)
+	early, late := upTo(tenth), upTo(whole)
 	b.row("Growth of the adapter's CPU for one turn", late.cpu.over(early.cpu), atMost(1.25))
 }
 
-// endurance spreads its turns over many conversations, which keeps them quick.
+// endurance spreads its turns over 100 conversations, which keeps them quick.
 func endurance(b *bench) {
 	const workers, each = 4, 25
 	s := b.launch(pillion)[0]
 	var conversations [workers][each]string
-	after := func(name string, turns int) footprint {
+	var done [workers]int
+	after := func(turns int) footprint {
 		var working sync.WaitGroup
 		for w := range workers {
 			working.Go(func() {
-				for turn := range turns / workers {
-					in := &conversations[w][turn%each]
+				for ; done[w]*workers+w < turns; done[w]++ {
+					in := &conversations[w][done[w]%each]
 					*in = b.ask(s.agent, *in, "hi", "echo: hi").conversation
 				}
 			})
 		}
 		working.Wait()
 		used := b.memory(s)
-		b.memoryRows(name, map[side]footprint{pillion: used}, target{})
+		b.memoryRows(fmt.Sprint("Memory after ", turns, " turns"), map[side]footprint{pillion: used}, target{})
 		return used
 	}
-	early, late := after("Memory after 500 turns in 100 contexts", 500), after("After 5,000", 4500)
+	whole, tenth := b.sizes(5000)
+	early, late := after(tenth), after(whole)
 	b.row("Growth of the anonymous part", figures{pillion: late.anonymous / early.anonymous}, atMost(1.25))
 }
