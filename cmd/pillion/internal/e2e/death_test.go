@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"testing"
@@ -59,7 +60,7 @@ func TestNothingIsLeftRunning(t *testing.T) {
 			h.Signal(t, signal)
 			limit := orphanLimit
 			if signal == syscall.SIGTERM {
-				limit += 3 * time.Second // dispose_grace
+				limit = 3 * time.Second // dispose_grace
 			}
 			if left := h.Survivors(limit); len(left) > 0 {
 				t.Errorf("still alive: %v", left)
@@ -86,4 +87,22 @@ func TestAFrozenCodexFailsItsTurn(t *testing.T) {
 	wantFailure(t, s.Finish(t), "outcome_unknown")
 	wantSame(t, "the frozen Codex lives", codex.Alive(), false)
 	wantHistory(t, h, s.Task, "say before the frost")
+}
+
+// Codex guards a path that is missing by putting an empty file there for as long as a command runs.
+func TestAnApprovedCommandLeavesNoLitter(t *testing.T) {
+	t.Parallel()
+	home := rig.Dir(t)
+	h := rig.StartHost(t, rig.Options{Codex: rig.Map{"approvals": "ask"}, Env: []string{"HOME=" + home}})
+	c, dir := h.Client(t), subfolder(t, h)
+	task := c.Send(t, "escalate touch "+dir+"/a; sleep 200")
+	c.Send(t, "yes", rig.On(task), rig.Immediately)
+	rig.Wait(t, "the command", func() bool { return onDisk(dir + "/a") })
+	wantSame(t, "empty files", runIn(t, home, "find", home, filepath.Dir(h.ConfigFile), "-type", "f", "-empty"), "")
+	wantOnDisk(t, filepath.Join(h.CodexHome, "auth.json"), false)
+
+	h.Kill(t)
+	wantSame(t, "survivors", len(h.Survivors(rig.Patience)), 0)
+	h.Start(t)
+	wantHistory(t, h, task)
 }
