@@ -174,7 +174,11 @@ func (j judge) excused(task api.Task) bool {
 	if !slices.Contains([]executor.Code{executor.OutcomeUnknown, executor.NotStarted, executor.Unavailable}, task.Turn.Error.Code) {
 		return false
 	}
-	return silence.MatchString(task.Turn.Error.Message) || slices.ContainsFunc(j.record.faults, func(f fault) bool {
+	return j.metFault(task) || silence.MatchString(task.Turn.Error.Message)
+}
+
+func (r *record) metFault(task api.Task) bool {
+	return slices.ContainsFunc(r.faults, func(f fault) bool {
 		const noticing = time.Second
 		return !f.harmless && task.UpdatedAt.After(f.from) && task.CreatedAt.Before(f.to.Add(noticing))
 	})

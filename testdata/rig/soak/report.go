@@ -28,10 +28,13 @@ func (r *record) report(t rig.T, out io.Writer) {
 		faults[f.name]++
 	}
 	for _, task := range r.stored {
-		if e := task.Turn.Error; e != nil {
-			ends[fmt.Sprintf("%s: %s", task.State, e.Code)]++
-		} else {
+		switch e := task.Turn.Error; {
+		case e == nil:
 			ends[string(task.State)]++
+		case !r.metFault(task) && silence.MatchString(e.Message):
+			ends["failed: a deadline passed, with no fault"]++
+		default:
+			ends["failed: "+string(e.Code)]++
 		}
 	}
 	table("Faults", faults)
