@@ -43,6 +43,8 @@ type Core struct {
 	started time.Time
 	streams atomic.Int64
 
+	decoding sync.Mutex // one image at a time, since a small file can decode to hundreds of megabytes
+
 	life     context.Context // ends when the tasks have
 	end      context.CancelFunc
 	upkeep   sync.WaitGroup

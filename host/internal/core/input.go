@@ -125,7 +125,9 @@ func (in *intake) checkImage(data []byte, mediaType string) error {
 		if in.pixels -= int64(size.Width) * int64(size.Height); in.pixels < 0 {
 			return fmt.Errorf("a message's images may have %d megapixels together; scale it down", maxPixels>>20)
 		}
+		in.core.decoding.Lock()
 		_, _, err = image.Decode(bytes.NewReader(data))
+		in.core.decoding.Unlock()
 	}
 	if err != nil {
 		return fmt.Errorf("the image is corrupt (%w); save it again as PNG or JPEG", err)
