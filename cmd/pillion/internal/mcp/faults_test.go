@@ -1,6 +1,8 @@
 package mcp
 
 import (
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -21,7 +23,7 @@ func lossy(t *testing.T, h *rig.Host) (armed *atomic.Bool) {
 	armed = new(atomic.Bool)
 	target, err := url.Parse(h.URL)
 	rig.Check(t, err)
-	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }}
+	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, ErrorLog: log.New(io.Discard, "", 0)}
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet && armed.Swap(false) {
 			forward.ServeHTTP(httptest.NewRecorder(), r)
@@ -81,8 +83,21 @@ func TestLostRepliesAndRestarts(t *testing.T) {
 	same(t, use[receipt](t, s, "interrupt", args{"taskId": turn.TaskID}).State, api.Canceled)
 
 	before := use[observation](t, s, "observe", args{"taskId": turn.TaskID, "cursor": place})
+	cut := s.start(t, args{"prompt": "hang"}).TaskID
+	waited := make(chan struct{})
+	go func() {
+		defer close(waited)
+		s.refuses(t, "observe", args{"taskId": cut, "waitSeconds": 50}, api.Unavailable, retry)
+	}()
+	rig.Wait(t, "the bridge to wait", func() bool {
+		var status api.HostStatus
+		h.Get(t, "/v1/status", &status)
+		return status.Streams > 0
+	})
 	h.Kill(t)
+	<-waited
 	h.Start(t)
+	same(t, s.attend(t, cut).State, api.Failed)
 	same(t, use[api.Notes](t, s, "checkpoint_read", args{"contextId": turn.ContextID}).Text, place)
 	after := string(encode(use[observation](t, s, "observe", args{"taskId": turn.TaskID, "cursor": place})))
 	same(t, after, string(encode(before)))

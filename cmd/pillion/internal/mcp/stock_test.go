@@ -39,7 +39,7 @@ func TestNPMClientSupervisesCodexOnASharedHost(t *testing.T) {
 // supervisorHome returns a CODEX_HOME that has pillion mcp as a server.
 func supervisorHome(t *testing.T, h *rig.Host, flags ...string) string {
 	return rig.CodexHome(t, h.Model,
-		`model = "plain"`, // Codex shows a model that it does not know each tool, and no way to search for them
+		`model = "plain"`, // Codex's default model gets no list of tools; one that it does not know does
 		fmt.Sprintf("mcp_servers.pillion.command = %q", rig.Pillion(t)),
 		fmt.Sprintf("mcp_servers.pillion.args = %s", encode(arguments(h, "mcp", flags...))),
 		`mcp_servers.pillion.env.GORACE = "atexit_sleep_ms=0"`,
