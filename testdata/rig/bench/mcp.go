@@ -1,14 +1,10 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"os/exec"
-	"strings"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/pillion-dev/pillion/testdata/rig"
 	"github.com/pillion-dev/pillion/testdata/rig/model"
@@ -21,11 +17,7 @@ func observe(b *bench) {
 	h := rig.StartHost(b, rig.Options{Model: b.model})
 	client := h.Client(b)
 	first := client.Ask(b, "hi")
-	bridge := exec.Command(rig.Pillion(b), "mcp", "--config", h.ConfigFile, "--state-dir", h.StateDir)
-	bridge.Dir, bridge.Env = h.Workspace, h.Env
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "bench"}, nil).Connect(context.Background(), &mcp.CommandTransport{Command: bridge}, nil)
-	rig.Check(b, err)
-	defer session.Close()
+	bridge := b.bridge(h)
 
 	delays := samples{}
 	for round := range b.rounds(40) {
@@ -34,14 +26,12 @@ func observe(b *bench) {
 		rig.Receive(b, "the gate", b.model.Gate(gate).Reached())
 		woken := make(chan time.Time, 1)
 		go func() {
-			result, err := session.CallTool(context.Background(), &mcp.CallToolParams{
-				Name: "pillion_observe", Arguments: map[string]any{"taskId": stream.Task.ID, "waitSeconds": 50},
-			})
-			at := time.Now()
-			if rig.Check(b, err); !strings.Contains(result.Content[0].(*mcp.TextContent).Text, `"text":"news"`) {
-				b.Fatalf("pillion_observe gave %v", result.StructuredContent)
+			var news struct{ Items []struct{ Text string } }
+			bridge.call("pillion_observe", rig.Map{"taskId": stream.Task.ID, "waitSeconds": 50}, &news)
+			if len(news.Items) != 1 || news.Items[0].Text != "news" {
+				b.Fatalf("pillion_observe gave %v", news)
 			}
-			woken <- at
+			woken <- time.Now()
 		}()
 		rig.Wait(b, "the bridge's stream", func() bool {
 			var status struct{ Streams int }

@@ -134,7 +134,7 @@ func headline(item api.Item, over bool, cwd string) (Style, string) {
 			return Dim, "· " + Line(strings.ReplaceAll(item.Text, "**", ""), 160)
 		}
 	case executor.Command:
-		return Bold, "$ " + Line(script(d.Command), 400)
+		return Bold, "$ " + Line(Script(d.Command), 400)
 	case executor.ToolCall:
 		return Bold, "> " + Line(strings.TrimPrefix(d.Server+"."+d.Tool, ".")+" "+string(d.Arguments), 160)
 	case executor.WebSearch:
@@ -163,8 +163,8 @@ var shell = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^/(?:usr/)?bin/(?:ba|z)?sh -l?c (?:'([^']*)'|(\w+))$`)
 })
 
-// script returns what a command has the shell do, where that is plain to see.
-func script(command string) string { return shell().ReplaceAllString(command, "$1$2") }
+// Script returns what a command has the shell do, where that is plain to see.
+func Script(command string) string { return shell().ReplaceAllString(command, "$1$2") }
 
 func subject(r executor.Request) string {
 	var about []string
@@ -174,7 +174,7 @@ func subject(r executor.Request) string {
 	for _, q := range r.Questions {
 		about = append(about, q.Text)
 	}
-	return cmp.Or(script(r.Command), strings.Join(about, ", "), r.Title, r.Reason, string(r.Kind))
+	return cmp.Or(Script(r.Command), strings.Join(about, ", "), r.Title, r.Reason, string(r.Kind))
 }
 
 func result(item api.Item) (lines []string) {

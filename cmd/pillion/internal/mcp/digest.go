@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/pillion-dev/pillion/cmd/pillion/internal/display"
 	"github.com/pillion-dev/pillion/executor"
 	"github.com/pillion-dev/pillion/host/api"
 )
@@ -74,7 +75,7 @@ func describe(task api.Task, item api.Item) (title, diffs string) {
 	var lines, patches []string
 	switch d := item.Detail.(type) {
 	case executor.Command:
-		title = d.Command
+		title = display.Script(d.Command)
 	case executor.ToolCall:
 		title = strings.TrimSpace(strings.TrimPrefix(d.Server+"/"+d.Tool, "/") + " " + string(d.Arguments))
 	case executor.WebSearch:

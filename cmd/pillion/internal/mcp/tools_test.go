@@ -118,7 +118,7 @@ func TestTools(t *testing.T) {
 	parallel(t, "the digest of 20,000 deltas and 50 commands", func(t *testing.T) {
 		var commands []string
 		for i := range 50 {
-			commands = append(commands, fmt.Sprintf("exec seq 100; exit %d", i/49*7))
+			commands = append(commands, fmt.Sprintf(`call exec_command {"cmd":"seq 100; exit %d","login":false,"yield_time_ms":30000}`, i/49*7))
 		}
 		script := model.Steps(model.Together(commands...), "stream 20000")
 		id := s.finish(t, args{"prompt": script, "sandbox": "danger-full-access"}).TaskID
@@ -128,11 +128,11 @@ func TestTools(t *testing.T) {
 		if len(text) >= 8000 || digest.More || len(digest.Cursor) > 16 {
 			t.Errorf("%d bytes: %s", len(text), text)
 		}
-		exits := map[int]int{}
+		exits := map[string]int{}
 		for _, e := range digest.Items {
-			exits[*e.ExitCode]++
+			exits[fmt.Sprintf("%s gave %s", e.Text, encode(e.ExitCode))]++
 		}
-		same(t, exits, map[int]int{0: 49, 7: 1})
+		same(t, exits, map[string]int{"seq 100; exit 0 gave 0": 49, "seq 100; exit 7 gave 7": 1})
 		contains(t, digest.Cut, "omitted", "item")
 		answer := model.Text(script)
 		same(t, digest.Answer.Text, answer[:len(answer)-digest.Answer.Omitted])
