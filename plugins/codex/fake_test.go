@@ -35,6 +35,8 @@ func serveFake() {
 			fmt.Println(strings.ReplaceAll(line, "AT", `"threadId":"`+thread+`","turnId":"t"`))
 		}
 		switch m.Method {
+		case "initialize":
+			reply(`{"userAgent":"pillion/` + os.Getenv("FAKE_VERSION") + ` (Linux)"}`)
 		case "initialized":
 		case "":
 			send(delta(string(encode(lines.Text()))))

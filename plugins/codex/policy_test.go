@@ -204,9 +204,9 @@ func TestAnApprovedCommandMeetsNoCover(t *testing.T) {
 	}
 
 	// A login that comes later is hidden at once.
-	read := "cat"
+	read := "cat '" + strings.Join(secrets, "' '") + "'"
 	for _, path := range secrets {
-		read += " '" + rig.WriteFile(t, path, `{"late":"secret"}`) + "'"
+		rig.WriteFile(t, path, `{"late":"secret"}`)
 	}
 	for _, mode := range []option{writing, in(sandbox.ReadOnly)} {
 		seen := c.say("exec "+read+" '"+home+"/config.toml'", mode).Answer()

@@ -18,7 +18,6 @@ const (
 	initialize       method[initializeParams, initializeResult] = "initialize"
 	configRead       method[none, configResult]                 = "config/read"
 	modelList        method[modelListParams, page[modelInfo]]   = "model/list"
-	profileList      method[none, none]                         = "permissionProfile/list"
 	windowsReadiness method[*none, windowsReadinessResult]      = "windowsSandbox/readiness"
 
 	accountRead    method[none, accountResult]      = "account/read"

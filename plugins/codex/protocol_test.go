@@ -20,7 +20,7 @@ var outlineFile = flag.String("outline", "", "make TestOutline write the outline
 
 // protocol is the table of all the names in protocol.go.
 var protocol = []interface{ signature() signature }{
-	initialize, configRead, modelList, profileList, windowsReadiness,
+	initialize, configRead, modelList, windowsReadiness,
 	accountRead, loginStart, loginCancel, logout, rateLimitsRead,
 	threadStart, threadResume, threadFork, threadRead, threadList, threadsLoaded, threadUpdate,
 	threadUnsubscribe, threadCompact, terminalsList, terminalsStop, terminalsClean,

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/pillion-dev/pillion/executor"
+	"github.com/pillion-dev/pillion/plugins/codex/manifest"
 	"github.com/pillion-dev/pillion/plugins/internal/jsonrpc"
 )
 
@@ -29,7 +30,8 @@ type server struct {
 	policy   policy
 	dotEnv   []string
 	version  string
-	legacy   bool // too old to hide a folder or to unload a thread at once
+	legacy   bool            // older than firstToUnload
+	tooOld   *executor.Error // for the sandboxed modes, if it is
 
 	life    context.Context // ends, with the cause, when Codex is stopped or lost
 	end     context.CancelCauseFunc
@@ -93,6 +95,10 @@ func (s *server) start() *executor.Error {
 		return executor.Errorf(executor.Unavailable, "%s did not start: %v", path, err).
 			WithRemedy("run `codex app-server` in a terminal to see why, or install a current Codex")
 	}
+	if oldest := manifest.Get().Oldest; s.olderThan(oldest) {
+		return executor.Errorf(executor.Unavailable, "Codex %s is older than %s, the oldest that is supported", s.version, oldest).
+			WithRemedy(updateCodex)
+	}
 	s.workers.Go(func() { s.watch(exited) })
 	return nil
 }
@@ -153,15 +159,8 @@ func (s *server) handshake() error {
 	}
 	product, _, _ := strings.Cut(hello.UserAgent, " (")
 	s.version = product[strings.LastIndex(product, "/")+1:]
-	if err := s.conn.Notify(initialized, nil); err != nil {
-		return err
-	}
-	err := s.conn.Call(s.life, string(profileList), none{}, nil)
-	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
-		s.legacy = strings.Contains(refusal.Message, "unknown variant")
-		return nil // Any other refusal is about config.toml, which Check reports.
-	}
-	return err
+	s.legacy, s.tooOld = s.olderThan(firstToUnload), s.tooOldToSandbox()
+	return s.conn.Notify(initialized, nil)
 }
 
 // watch reports the death of Codex and, while it has work, its silence.

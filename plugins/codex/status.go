@@ -23,7 +23,7 @@ func (e *Executor) Check(ctx context.Context) (status executor.Status, err error
 	e.renew()
 	err = e.use(ctx, func(s *server) (err error) {
 		if status, err = s.status(ctx); err == nil {
-			s.unready.Store(status.Readiness != catalog.Ready && (s.legacy || len(status.Sandboxes) > 1)) // A restart brings no sandbox.
+			s.unready.Store(status.Readiness != catalog.Ready && (s.tooOld != nil || len(status.Sandboxes) > 1)) // A restart brings no sandbox.
 		}
 		return err
 	})
@@ -121,9 +121,8 @@ func (s *server) readConfig(ctx context.Context) (*userConfig, error) {
 
 // sandboxFault says why Codex cannot enforce a sandbox here, if it cannot.
 func (s *server) sandboxFault(ctx context.Context) *executor.Error {
-	if s.legacy {
-		return executor.Errorf(executor.Unsupported, "Codex %s cannot hide Pillion's files from a sandboxed command", s.version).
-			WithRemedy("update Codex: npm install -g @openai/codex")
+	if s.tooOld != nil {
+		return s.tooOld
 	}
 	if runtime.GOOS == "windows" {
 		if r, _ := windowsReadiness.call(ctx, s, nil); r.Status != "ready" {

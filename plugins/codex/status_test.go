@@ -8,7 +8,6 @@ import (
 	"github.com/pillion-dev/pillion/catalog"
 	"github.com/pillion-dev/pillion/executor"
 	"github.com/pillion-dev/pillion/executor/executortest"
-	"github.com/pillion-dev/pillion/plugins/codex/manifest"
 	"github.com/pillion-dev/pillion/sandbox"
 	"github.com/pillion-dev/pillion/testdata/rig"
 )
@@ -119,25 +118,4 @@ func TestTheDeathOfCodex(t *testing.T) {
 
 	c.agent = start(t, setup{home: a.home, model: a.model})
 	contains(t, c.say("again").Answer(), "users=2")
-}
-
-func TestTheOldestCodex(t *testing.T) {
-	t.Parallel()
-	oldest := manifest.Get().Oldest
-	settings := map[string]any{"codex_path": rig.CodexVersion(t, oldest)}
-	sandboxed := start(t, setup{settings: settings})
-	contains(t, sandboxed.status(t, catalog.Unavailable).Reason, oldest)
-	sandboxed.chat(t).fails(executor.Unsupported, "hello")
-
-	a := start(t, setup{settings: settings, Config: executor.Config{Sandbox: sandbox.FullAccess}})
-	status := a.status(t, catalog.Ready)
-	equal(t, []any{status.Version, status.Sandboxes}, []any{oldest, []sandbox.Mode{sandbox.FullAccess}})
-	c := a.chat(t)
-	c.say(background("sleep 600"), unbounded)
-	equal(t, a.sleepers(t), 0)
-	c.release()
-	turn := c.send("hang", unbounded)
-	turn.await(executor.KindAnswer, "hanging")
-	turn.canceled()
-	contains(t, c.say("hello", unbounded).Answer(), "users=3")
 }

@@ -129,10 +129,13 @@ func (s *server) setup(ctx context.Context, t *executor.Turn) (setup threadSetup
 	if t.Instructions != "" {
 		setup.Instructions = strings.TrimSpace(user.Instructions + "\n\n" + t.Instructions)
 	}
+	if !s.olderThan(firstToStopAgents) {
+		setup.Config.Agents = new(false)
+	}
 	if s.legacy {
 		setup.Sandbox = "read-only"
 	} else {
-		setup.Permissions, setup.Config.Agents, setup.Config.Profile = readOnlyProfile, new(false), s.policy.at(t.Conversation.Cwd)
+		setup.Permissions, setup.Config.Profile = readOnlyProfile, s.policy.at(t.Conversation.Cwd)
 	}
 	return setup, nil
 }

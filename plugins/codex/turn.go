@@ -43,8 +43,8 @@ func (e *Executor) Run(ctx context.Context, t *executor.Turn) error {
 	return e.use(ctx, func(s *server) error {
 		s.turns.Add(1)
 		defer s.turns.Add(-1)
-		if s.legacy && t.Sandbox != sandbox.FullAccess {
-			return s.sandboxFault(ctx)
+		if s.tooOld != nil && t.Sandbox != sandbox.FullAccess {
+			return s.tooOld
 		}
 		if err := s.policy.admit(t.Sandbox, t.Conversation.Cwd); err != nil {
 			return err

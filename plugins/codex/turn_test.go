@@ -198,9 +198,9 @@ func TestFailures(t *testing.T) {
 func TestThreads(t *testing.T) {
 	t.Parallel()
 	a := start(t, setup{})
-	other := start(t, setup{home: a.home, model: a.model})
 	c := a.chat(t)
 	c.say("the first words")
+	other := start(t, setup{home: a.home, model: a.model}) // Only now, since two may race to set a new home up.
 
 	fork := &chat{c.Conversation, t, other}
 	var err error

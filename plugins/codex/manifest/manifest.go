@@ -19,6 +19,8 @@ type Manifest struct {
 	Version string `json:"version"`
 	// Oldest is the oldest Codex that is supported.
 	Oldest string `json:"oldest"`
+	// OldestSandboxed is the oldest that keeps the sandboxed modes. Older ones run only with full access.
+	OldestSandboxed string `json:"oldestSandboxed"`
 	// SchemaDigest identifies the part of Version's schema that the plugin uses.
 	SchemaDigest string `json:"schemaDigest"`
 	// Integrity holds npm's hash of the launcher and of each platform's package, by package name.

@@ -58,7 +58,7 @@ func (s *Schema) Validate(sent, received string) error {
 			err = validator.Validate(map[string]any{replyTo + asked[m["id"]]: m["result"]})
 		}
 		if err != nil {
-			faults = append(faults, fmt.Errorf("Codex's schema does not allow %.1000s: %.1000s", strings.TrimSpace(line), err.Error()))
+			faults = append(faults, fmt.Errorf("the schema does not allow %.1000s: %.1000s", strings.TrimSpace(line), err.Error()))
 		}
 	}
 	return errors.Join(faults...)
