@@ -9,6 +9,7 @@ package main
 import (
 	"flag"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/pillion-dev/pillion/testdata/rig"
@@ -32,6 +33,13 @@ func main() {
 		if s.turns < 1 || s.clients < 1 || s.faults < 0 || s.silence <= 0 {
 			t.Fatalf("-turns, -clients and -silence must be above zero, and -faults not below it")
 		}
+		var judged atomic.Bool
+		t.Cleanup(func() {
+			if !judged.Load() {
+				t.Errorf("The campaign was cut short, so nothing was checked.")
+			}
+		})
 		run(t, s).report(t, os.Stdout)
+		judged.Store(true)
 	})
 }
