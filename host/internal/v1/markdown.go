@@ -18,7 +18,7 @@ import (
 	"github.com/pillion-dev/pillion/host/api"
 )
 
-// maxMarkdown is the most bytes of one request. Some Markdown takes time with the square of its length.
+// maxMarkdown is the most bytes of one request.
 const maxMarkdown = 64 << 10
 
 type markdownTexts struct {
@@ -38,14 +38,19 @@ func (f *face) markdownRoute() {
 				return out, api.Errorf(api.Invalid, "the texts have %d bytes, and the limit is %d; split them between paragraphs", size, maxMarkdown)
 			}
 			for _, text := range in.Body.Texts {
-				var page strings.Builder
-				if err := markdown.Convert([]byte(text), &page); err != nil {
-					return out, err
-				}
-				out.HTML = append(out.HTML, page.String())
+				out.HTML = append(out.HTML, render(markdown, text))
 			}
 			return out, nil
 		})
+}
+
+// render shows a text as it is written if it would cost too much as Markdown.
+func render(markdown goldmark.Markdown, text string) string {
+	page := boundedPage{room: 1<<10 + maxGrowth*len(text)}
+	if tangled(text) || markdown.Convert([]byte(text), &page) != nil {
+		return "<pre>" + string(util.EscapeHTML([]byte(text))) + "</pre>\n"
+	}
+	return string(page.html)
 }
 
 // newMarkdown returns GitHub's dialect, less HTML: without the parsers for that, it stays text.

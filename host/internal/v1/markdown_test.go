@@ -24,9 +24,31 @@ func TestMarkdownRunsNothingAndLoadsNothing(t *testing.T) {
 		"[a](#code=x) [b](//example.com)":   `<p><span title="#code=x">a</span> <span title="//example.com">b</span></p>`,
 		"| a |\n|--:|":                      "<table>\n<thead>\n<tr>\n<th align=\"right\">a</th>\n</tr>\n</thead>\n</table>",
 	} {
-		var got strings.Builder
-		if err := newMarkdown().Convert([]byte(source), &got); err != nil || strings.TrimSpace(got.String()) != want {
-			t.Errorf("%q gives %s(%v), want %s", source, &got, err, want)
+		if got := render(newMarkdown(), source); strings.TrimSpace(got) != want {
+			t.Errorf("%q gives %s, want %s", source, got, want)
+		}
+	}
+}
+
+func TestMarkdownThatWouldCostTooMuchStaysPlain(t *testing.T) {
+	times := strings.Repeat
+	for name, c := range map[string]struct {
+		source string
+		plain  bool
+	}{
+		"a table of padding": {"a\r\n" + times("|-", 500) + "\r\n" + times("<\r\n", 500), true},
+		"a long reference":   {"[a]: http://example.com/" + times("x", 5000) + "\n\n" + times("[a]\n\n", 1000), true},
+		"open links":         {times("[a](", 5000), true},
+		"open emphasis":      {times("*a_ ", 5000), true},
+		"deep quotes":        {times(">", 1000) + "a", true},
+		"deep lists":         {times("- 1. ", 1000) + "a" + times("\n", 1000), true},
+		"a long table":       {"| a | b |\n|---|---|\n" + times("| `a` | **b** |\n", 500), false},
+		"a long text":        {times("- > A [link](http://example.com), `code` and *stress*.\n\n", 1000), false},
+		"rules and numbers":  {times("-", 200) + "\n\n```\n" + times("1 2.5 ", 200) + "\n```", false},
+	} {
+		got := render(newMarkdown(), c.source)
+		if plain := got == "<pre>"+strings.NewReplacer("<", "&lt;", ">", "&gt;").Replace(c.source)+"</pre>\n"; plain != c.plain {
+			t.Errorf("%s: %d bytes give %d: %.80s", name, len(c.source), len(got), got)
 		}
 	}
 }
