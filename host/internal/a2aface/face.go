@@ -13,7 +13,6 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
-	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 	sdklog "github.com/a2aproject/a2a-go/v2/log"
 	"github.com/hashicorp/go-hclog"
@@ -74,7 +73,7 @@ func Mount(mux *http.ServeMux, c *core.Core, g *guard.Guard, o Options) *Face {
 			mux.Handle(method+root+"/a2a/rest/{path...}", rest)
 		}
 	}
-	mux.Handle("POST /"+a2apb.A2AService_ServiceDesc.ServiceName+"/", g.Require(f.binding(a2a.TransportProtocolGRPC, f.serveGRPC)))
+	mux.Handle("POST "+guard.GRPCPath, g.Require(f.binding(a2a.TransportProtocolGRPC, f.serveGRPC)))
 	return f
 }
 

@@ -3,19 +3,14 @@ package guard
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
-	"maps"
 	"net/http"
 	"reflect"
 	"strings"
-	"time"
 
 	"github.com/pillion-dev/pillion/host/api"
 )
-
-const codeLifetime = 2 * time.Minute
 
 // ErrRevoked is the cause with which a request's context ends when its credential is removed or
 // its rights change.
@@ -35,12 +30,14 @@ type visit struct {
 	end   context.CancelCauseFunc
 }
 
-type callerKey struct{}
+type visitKey struct{}
 
 // Caller returns who sent a request that passed [Guard.Require].
 func Caller(ctx context.Context) api.Caller {
-	who, _ := ctx.Value(callerKey{}).(api.Caller)
-	return who
+	if v, ok := ctx.Value(visitKey{}).(*visit); ok {
+		return v.who
+	}
+	return api.Caller{}
 }
 
 // Require goes around the routes that need a credential. Only then does it read the body and check
@@ -62,7 +59,7 @@ func (g *Guard) Require(next http.Handler) http.Handler {
 			return
 		}
 		defer g.leave(v)
-		next.ServeHTTP(w, r.WithContext(context.WithValue(ctx, callerKey{}, v.who)))
+		next.ServeHTTP(w, r.WithContext(context.WithValue(ctx, visitKey{}, v)))
 	})
 }
 
@@ -92,7 +89,7 @@ func (g *Guard) leave(v *visit) {
 	delete(g.visits, v)
 }
 
-// identify compares a proof with every credential, whichever matches.
+// identify compares a proof with every credential, whichever matches. It needs g.mu.
 func (g *Guard) identify(proof digest) (who api.Caller, ok bool) {
 	try := func(username, secret string, caller api.Caller) {
 		want := digestOf(username, secret)
@@ -100,9 +97,11 @@ func (g *Guard) identify(proof digest) (who api.Caller, ok bool) {
 			who, ok = caller, true
 		}
 	}
+	if _, ok = g.sessions[proof]; ok {
+		who = api.Owner()
+	}
 	cfg := g.options.Config()
 	try("", g.options.OwnerToken, api.Owner())
-	try("", g.consoleToken, api.Owner())
 	try("", cmp.Or(cfg.Token, g.options.Token), api.Caller{Principal: api.DefaultPrincipal, MayApprove: true, MayOperate: true})
 	for id, c := range cfg.Credentials {
 		caller, _ := cfg.Caller(id)
@@ -115,32 +114,13 @@ func (g *Guard) identify(proof digest) (who api.Caller, ok bool) {
 func (g *Guard) Reloaded() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.endRevoked()
+}
+
+func (g *Guard) endRevoked() {
 	for v := range g.visits {
 		if who, ok := g.identify(v.proof); !ok || !reflect.DeepEqual(who, v.who) {
 			v.end(ErrRevoked)
 		}
 	}
-}
-
-// NewCode returns a sign-in code for the console, good for one use in the next two minutes.
-func (g *Guard) NewCode() string {
-	code, now := rand.Text(), time.Now()
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	maps.DeleteFunc(g.codes, func(_ digest, expiry time.Time) bool { return now.After(expiry) })
-	g.codes[digestOf("", code)] = now.Add(codeLifetime)
-	return code
-}
-
-// Redeem trades a code for an owner's token that lasts until the host stops.
-func (g *Guard) Redeem(code string) (token string, ok bool) {
-	key := digestOf("", code)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	expiry := g.codes[key]
-	delete(g.codes, key)
-	if time.Now().After(expiry) {
-		return "", false
-	}
-	return g.consoleToken, true
 }

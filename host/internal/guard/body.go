@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// GRPCPath is the only route that a gRPC call reaches. It must limit its own messages.
+const GRPCPath = "/lf.a2a.v1.A2AService/"
+
 const tooLong = "the request is longer than %d bytes (limits.body_bytes)"
 
 // limitBody refuses by the headers alone.
@@ -18,7 +21,10 @@ func (g *Guard) limitBody(next http.Handler) http.Handler {
 		limit := g.options.Config().Limits.BodyBytes
 		kind := r.Header.Get("Content-Type")
 		switch {
-		case r.ContentLength == 0 && (kind == "" || r.Method != http.MethodPost), IsGRPC(r): // gRPC limits its own messages
+		case IsGRPC(r) && !strings.HasPrefix(r.URL.Path, GRPCPath):
+			http.NotFound(w, r) // which a gRPC client reads as UNIMPLEMENTED
+			return
+		case r.ContentLength == 0 && (kind == "" || r.Method != http.MethodPost), IsGRPC(r):
 		case !isJSON(kind):
 			g.refuse(w, r, http.StatusUnsupportedMediaType, "the Content-Type must be application/json, not %.100q", kind)
 			return

@@ -3,7 +3,6 @@ package guard
 
 import (
 	"context"
-	"crypto/rand"
 	"net/http"
 	"net/url"
 	"strings"
@@ -26,13 +25,13 @@ type Options struct {
 
 // A Guard is safe for concurrent use.
 type Guard struct {
-	options      Options
-	consoleToken string
-	patience     time.Duration // with a client that neither sends nor reads
+	options  Options
+	patience time.Duration // with a client that neither sends nor reads
 
-	mu     sync.Mutex
-	visits map[*visit]struct{}
-	codes  map[digest]time.Time // to their expiry
+	mu       sync.Mutex
+	visits   map[*visit]struct{}
+	codes    map[digest]time.Time // to their expiry
+	sessions map[digest]string    // the tokens that codes were traded for, to their browser
 }
 
 // New returns a Guard.
@@ -41,11 +40,11 @@ func New(o Options) *Guard {
 		o.Log = hclog.NewNullLogger()
 	}
 	return &Guard{
-		options:      o,
-		consoleToken: rand.Text(),
-		patience:     30 * time.Second,
-		visits:       map[*visit]struct{}{},
-		codes:        map[digest]time.Time{},
+		options:  o,
+		patience: 30 * time.Second,
+		visits:   map[*visit]struct{}{},
+		codes:    map[digest]time.Time{},
+		sessions: map[digest]string{},
 	}
 }
 

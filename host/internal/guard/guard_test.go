@@ -74,11 +74,11 @@ func TestSignInCodes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newGuard(config.Config{})
 		code, late := g.NewCode(), g.NewCode()
-		token, _ := g.Redeem(code)
+		token, _ := g.Redeem(code, "")
 		if who, ok := g.identify(digestOf("", token)); !ok || !who.Owner {
 			t.Errorf("a code's token is %+v's", who)
 		}
-		refused := func(code string) bool { _, ok := g.Redeem(code); return !ok }
+		refused := func(code string) bool { _, ok := g.Redeem(code, ""); return !ok }
 		if !refused(code) || !refused("") {
 			t.Error("a used or an empty code was taken")
 		}

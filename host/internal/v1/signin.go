@@ -40,11 +40,11 @@ type signIn struct {
 }
 
 type signInToken struct {
-	Token string `json:"token" doc:"The owner's rights, until the host stops."`
+	Token string `json:"token" doc:"The owner's rights, until it is signed out or the host stops."`
 }
 
 type signOut struct {
-	Key []byte `json:"key"`
+	Key []byte `json:"key,omitempty"`
 }
 
 func (f *face) signInRoutes() {
@@ -64,8 +64,9 @@ func (f *face) signInRoutes() {
 		func(ctx context.Context, _ api.Caller, in *struct{ Body signIn }) (signInToken, error) {
 			return f.signIn(ctx, in.Body, challenge)
 		})
-	action(f, "POST /v1/signout", "signOut", "Forget a browser's key",
+	action(f, "POST /v1/signout", "signOut", "Forget a browser's key, and revoke the tokens from signing in",
 		func(ctx context.Context, _ api.Caller, in *struct{ Body signOut }) error {
+			defer f.guard.SignOut(ctx, string(in.Body.Key)) // last, or the key could get a new token
 			if err := os.Remove(f.keyFile(ctx, in.Body.Key)); !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
@@ -85,7 +86,7 @@ func (f *face) signIn(ctx context.Context, in signIn, challenge string) (signInT
 		}
 		in.Code = f.guard.NewCode()
 	}
-	token, ok := f.guard.Redeem(in.Code)
+	token, ok := f.guard.Redeem(in.Code, string(in.Key))
 	if !ok {
 		return signInToken{}, api.Errorf(api.Forbidden, "the sign-in code has been used, or has expired; run `pillion open` again")
 	}

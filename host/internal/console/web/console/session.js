@@ -39,14 +39,12 @@ export function renew(refused) {
 
 /**
  * Forgets the token and the key.
- * @param {(key: string) => Promise<unknown>} revoke makes the host forget the key too
+ * @param {(key?: string) => Promise<unknown>} revoke makes the host forget them too
  */
 export async function signOut(revoke) {
   const pair = await storedKey()
-  if (pair) {
-    await revoke(await publicKey(pair)).catch(() => {}) // a key that nobody holds admits nobody
-    await keys((store) => store.delete(scope))
-  }
+  await revoke(pair && await publicKey(pair)).catch(() => {}) // a key that nobody holds admits nobody
+  if (pair) await keys((store) => store.delete(scope))
   sessionStorage.clear()
   localStorage.removeItem(scope)
 }
