@@ -14,9 +14,7 @@ import (
 
 	"github.com/knadh/koanf/parsers/json"
 	"github.com/knadh/koanf/parsers/toml/v2"
-	"github.com/knadh/koanf/parsers/yaml"
 	"github.com/knadh/koanf/v2"
-	goyaml "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -27,7 +25,7 @@ const maxFile = 1 << 20
 var errEmpty = errors.New("the file is empty")
 
 func parsers() map[string]koanf.Parser {
-	return map[string]koanf.Parser{".yaml": yaml.Parser(), ".yml": yaml.Parser(), ".toml": toml.Parser(), ".json": json.Parser()}
+	return map[string]koanf.Parser{".yaml": yamlParser{}, ".yml": yamlParser{}, ".toml": toml.Parser(), ".json": json.Parser()}
 }
 
 func parserFor(path string) koanf.Parser { return parsers()[strings.ToLower(filepath.Ext(path))] }
@@ -83,23 +81,13 @@ func parseFile(path string) (tree, error) {
 		return nil, err
 	}
 	values, err := parser.Unmarshal(text)
-	_, isYAML := parser.(*yaml.YAML)
-	if isYAML && err == nil && hasSecondDocument(text) {
-		err = errors.New("the file holds more than one YAML document; remove the line ---")
-	}
+	_, isYAML := parser.(yamlParser)
 	if err != nil && bytes.Contains(text, []byte("\u00a0")) {
 		err = fmt.Errorf("%w (the file has no-break spaces, as pasted text may; use plain ones)", err)
 	} else if err != nil && isYAML && bytes.Contains(text, []byte("\n\t")) {
 		err = fmt.Errorf("%w (YAML is indented with spaces, not tabs)", err)
 	}
 	return values, withLine(err, text)
-}
-
-// hasSecondDocument finds what the parser would drop without a word.
-func hasSecondDocument(text []byte) bool {
-	var first, second any
-	documents := goyaml.NewDecoder(bytes.NewReader(text))
-	return documents.Decode(&first) == nil && !errors.Is(documents.Decode(&second), io.EOF)
 }
 
 // ReadSecret returns the secret that a file holds, without the space around it.

@@ -286,3 +286,21 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 	}
 	walk(reflect.TypeFor[config.Config]())
 }
+
+func TestTextThatLooksLikeANumberStaysAsWritten(t *testing.T) {
+	h := newHome(t)
+	c := load(t, h.sources(h.write(t, "c.yaml", `
+token: 123456789012345678901234567890
+limits: {body_bytes: 1_000}
+executors:
+  a:
+    model: 4.10
+    models: [{id: 5.0, efforts: 01}]
+    env: {UMASK: 022, SINCE: 2020-01-02, DEBUG: True, PORT: 80}
+    settings: {ratio: 1.50}
+`)))
+	e := c.Executors["a"]
+	same(t, "the texts", []string{c.Token, e.Model, e.Models[0].ID, e.Models[0].Efforts[0]}, []string{"123456789012345678901234567890", "4.10", "5.0", "01"})
+	same(t, "env", e.Env, map[string]string{"UMASK": "022", "SINCE": "2020-01-02", "DEBUG": "True", "PORT": "80"})
+	same(t, "the numbers", []any{c.Limits.BodyBytes, string(e.Settings)}, []any{int64(1000), `{"ratio":1.5}`})
+}
