@@ -204,3 +204,13 @@ func TestServeEnds(t *testing.T) {
 	gone(t, tree, 0)
 	run.exits(t, 1)
 }
+
+func TestSharedHostReadsRelativePathsAsItsStarterDoes(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, rig.Options{NoCodex: true}).in(rig.Dir(t)).with("PILLION_WORKSPACES=.")
+	u.begin(t, "open", "--print").await(t, "The host stays")
+	host, _ := u.sharedHost(t)
+	var got struct{ Workspaces []string }
+	rig.API{URL: host.URL, Token: strings.TrimSpace(u.ok(t, "token"))}.Get(t, "/v1/host", &got)
+	equal(t, strings.Join(got.Workspaces, ","), u.dir)
+}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -87,9 +88,9 @@ func (l layer) conform(key string, value any, t reflect.Type, is string) any {
 		}
 		return number
 	case is == "path", is == "plugin" && Executor{Plugin: text}.IsPath():
-		return l.env.abs(l.dir, text)
+		return l.env.abs(cmp.Or(l.dir, l.Dir), text)
 	case is == "address":
-		return l.env.address(l.dir, text)
+		return l.env.address(cmp.Or(l.dir, l.Dir), text)
 	}
 	return text
 }

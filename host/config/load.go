@@ -23,6 +23,7 @@ type Sources struct {
 	File    string   // empty means PILLION_CONFIG, else config.* in the user's configuration folder
 	Environ []string // as from os.Environ
 	Flags   Flags
+	Dir     string // where a relative path in a variable or in Flags starts; empty means the working directory
 
 	// DefaultExecutor is the bundled plugin to offer when the file lists no executors.
 	DefaultExecutor string
@@ -212,7 +213,7 @@ func (l *loader) complete(c *Config, configured []string) {
 			l.add("executors."+id, "there is no such executor among %q; to add one, also set %sEXECUTORS__%s__PLUGIN", configured, prefix, fold(id))
 		}
 		e.Source = l.sources[id]
-		e.Source.Dir = cmp.Or(e.Source.Dir, cwd)
+		e.Source.Dir = cmp.Or(e.Source.Dir, l.Dir, cwd)
 		maps.DeleteFunc(e.Source.Overrides, func(_, where string) bool { return where == e.Source.File })
 		if len(e.Source.Overrides) == 0 {
 			e.Source.Overrides = nil

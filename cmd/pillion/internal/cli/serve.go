@@ -24,6 +24,7 @@ Ctrl-C or SIGTERM lets running turns go on for drain_timeout; a second one stops
 	flags.StringVar(&a.sources.Flags.LogLevel, "log-level", "", "the `level`: trace, debug, info, warn, error or off (default info)")
 	flags.BoolVar(&exitWithStdin, "exit-with-stdin", false, "stop when standard input ends, as it does when the parent dies")
 	flags.BoolVar(&shared, "shared", false, "stop when no longer used")
-	flags.Lookup("shared").Hidden = true
+	flags.StringVar(&a.sources.Dir, "started-in", "", "the `folder` where relative paths in variables start")
+	flags.Lookup("shared").Hidden, flags.Lookup("started-in").Hidden = true, true
 	return cmd
 }

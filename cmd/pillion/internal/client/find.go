@@ -145,7 +145,11 @@ func start(ctx context.Context, s config.Sources, dir shared.Dir) error {
 		return err
 	}
 	defer log.Close()
-	cmd := exec.Command(self, "serve", "--shared", "--config="+s.Named(), "--state-dir="+string(dir))
+	cwd, err := os.Getwd()
+	if err != nil {
+		cwd = string(dir) // where nothing can be a workspace
+	}
+	cmd := exec.Command(self, "serve", "--shared", "--started-in="+cwd, "--config="+s.Named(), "--state-dir="+string(dir))
 	// In the root folder the host takes no workspace from whoever happened to start it.
 	cmd.Dir = filepath.VolumeName(self) + string(filepath.Separator)
 	cmd.Env, cmd.Stderr, cmd.SysProcAttr = s.Environ, log, Detached()
