@@ -3,7 +3,10 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"fmt"
+	"io"
 	"iter"
 	"net/http"
 	"net/http/httptest"
@@ -96,4 +99,43 @@ func TestOtherAgents(t *testing.T) {
 	token := rig.WriteFile(t, filepath.Join(u.dir, "token"), "secret")
 	u.begin(t, "run", "--url", lure.URL, "--token-file", token, "hi").exits(t, 1, "the token is for "+lure.URL)
 	equal(t, exists(u.StateDir), false)
+}
+
+func TestAnAnswerByLinkAndARefusalInMidTurn(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, rig.Options{NoCodex: true})
+	mux := http.NewServeMux()
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	card := func(extensions ...a2a.AgentExtension) http.Handler {
+		return a2asrv.NewStaticAgentCardHandler(&a2a.AgentCard{
+			Capabilities:        a2a.AgentCapabilities{Extensions: extensions},
+			SupportedInterfaces: []*a2a.AgentInterface{a2a.NewAgentInterface(server.URL+"/a2a", a2a.TransportProtocolJSONRPC)},
+		})
+	}
+	mux.Handle("/executors/one/.well-known/agent-card.json", card(a2a.AgentExtension{URI: "urn:pillion:turn:v1", Params: rig.Map{"catalog": server.URL + "/v1/catalog"}}))
+	mux.Handle("/.well-known/agent-card.json", card())
+	link := server.URL + "/v1/tasks/t/items/1/text"
+	mux.HandleFunc("/v1/tasks/t/items/1/text", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "the whole answer") })
+	mux.HandleFunc("/a2a", func(w http.ResponseWriter, r *http.Request) {
+		const task = `{"jsonrpc": "2.0", "id": "1", "result": {"task": {"id": "t", "contextId": "c", "status": {"state": %q}, "artifacts": [%s]}}}`
+		switch request, _ := io.ReadAll(r.Body); {
+		case bytes.Contains(request, []byte("by link")):
+			fmt.Fprintf(w, task, a2a.TaskStateCompleted, `{"artifactId": "1", "parts": [{"url": "`+link+`"}]}`)
+		case bytes.Contains(request, []byte("revoked")):
+			fmt.Fprintf(w, task, a2a.TaskStateWorking, "")
+		default:
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	})
+
+	t.Run("a Pillion host's link is followed", func(t *testing.T) {
+		equal(t, u.ok(t, "run", "--url", server.URL+"/executors/one", "by link"), "the whole answer\n")
+	})
+	t.Run("another agent's is shown", func(t *testing.T) {
+		equal(t, u.ok(t, "run", "--url", server.URL, "by link"), link+"\n")
+	})
+	t.Run("the exit code does not say that nothing ran", func(t *testing.T) {
+		u.begin(t, "run", "--url", server.URL, "revoked").exits(t, 1, "outcome is unknown")
+	})
 }

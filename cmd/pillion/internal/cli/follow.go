@@ -95,12 +95,17 @@ func pump(ctx context.Context, open func(context.Context) (*client.Stream, error
 }
 
 // follow returns the exit that the task's end calls for.
-func (f *follower) follow(c *client.Client, open func(context.Context) (*client.Stream, error)) error {
+func (f *follower) follow(c *client.Client, open func(context.Context) (*client.Stream, error)) (err error) {
 	began := time.Now()
 	updates := make(chan news)
 	go pump(f.abandoned, open, updates)
 
 	var task api.Task
+	defer func() {
+		if task.ID != "" && refused(err) { // it is too late to say that nothing ran
+			err = exit{exitFailed, err}
+		}
+	}()
 	var asking *interview
 	defer func() { asking.end() }()
 	var gaveUp error // why this command cancelled the task, if it was not told to
@@ -126,7 +131,7 @@ func (f *follower) follow(c *client.Client, open func(context.Context) (*client.
 			interrupted = nil
 			asking.end()
 			if f.view.EndLine(); !f.owns {
-				return exit{code: exitCanceled}
+				return cmp.Or[error](gaveUp, exit{code: exitCanceled})
 			}
 			go func(id string) {
 				if _, err := c.Cancel(f.abandoned, id); err != nil && api.CodeOf(err) != api.TaskEnded {

@@ -31,7 +31,8 @@ type Client struct {
 	// Shared says that the host was started on demand, and stops when it is no longer used.
 	Shared bool
 
-	base    string
+	base    string // of /v1
+	foreign bool   // the agent is not Pillion
 	http    *http.Client
 	a2a     *a2aclient.Client
 	release func()
@@ -67,10 +68,9 @@ func Dial(ctx context.Context, address, token string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	const wellKnown = "/.well-known/agent-card.json"
 	cardURL := c.base
-	if c.base = strings.TrimSuffix(c.base, wellKnown); !strings.HasSuffix(cardURL, ".json") {
-		cardURL += wellKnown
+	if !strings.HasSuffix(cardURL, ".json") {
+		cardURL += "/.well-known/agent-card.json"
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -78,6 +78,12 @@ func Dial(ctx context.Context, address, token string) (*Client, error) {
 	card, err := resolver.Resolve(ctx, cardURL)
 	if err != nil {
 		return nil, fmt.Errorf("no agent card at %s: %w", cardURL, err)
+	}
+	c.foreign = true
+	for _, extension := range card.Capabilities.Extensions {
+		if catalog, _ := extension.Params["catalog"].(string); extension.URI == "urn:pillion:turn:v1" {
+			c.base, c.foreign = strings.TrimSuffix(catalog, "/v1/catalog"), false
+		}
 	}
 	c.a2a, err = a2aclient.NewFromCard(ctx, card, a2aclient.WithDefaultsDisabled(),
 		a2aclient.WithJSONRPCTransport(c.http), a2aclient.WithRESTTransport(c.http),

@@ -110,7 +110,7 @@ func (s *Stream) request(parts a2a.ContentParts) error {
 // ownPath returns the path of a part that stands for more of this task than one message can hold.
 func (s *Stream) ownPath(p *a2a.Part) string {
 	route := "/v1/tasks/" + s.Task.ID
-	if _, rest, ok := strings.Cut(string(p.URL()), route); ok && s.Task.ID != "" {
+	if _, rest, ok := strings.Cut(string(p.URL()), route); ok && !s.client.foreign {
 		return route + rest
 	}
 	return ""
