@@ -65,7 +65,13 @@ func (t *turn) deliver(ctx context.Context) error {
 				t.latest = a2a.TaskStatus{State: a2a.TaskStateCompleted}
 			}
 			return nil
-		case t.begun:
+		case t.begun && t.offer == nil && answered(err):
+			// An agent that throws may leave its task working for ever.
+			if t.read(ctx, t.poll) == nil && t.settled() {
+				return nil
+			}
+			return t.unknown(err)
+		case t.begun && (t.stale == nil || errors.Is(err, errBehind)): // A task that still asks may not have the answer.
 			return nil
 		case first && t.life.Err() == nil && t.refusal(err) != nil:
 			return t.refusal(err)

@@ -215,6 +215,42 @@ func TestAStreamThatDiesUnnoticedIsCaughtUp(t *testing.T) {
 	want(t, running.Answer(), "before after")
 }
 
+func TestAStreamThatBreaksWhileItsTaskStandsStillEndsTheTurn(t *testing.T) {
+	t.Parallel()
+	for state, tc := range map[string]struct{ ending, says string }{
+		// The agent threw, and left its task as it was.
+		"WORKING": {`{"jsonrpc":"2.0","id":"1","error":{"code":-32603,"message":"it threw"}}`, "it threw"},
+		// It may never have got the answer to its question.
+		"INPUT_REQUIRED": {"", "may have done work"},
+	} {
+		t.Run(state, func(t *testing.T) {
+			t.Parallel()
+			const task = `{"id":"t","contextId":"c","status":{"state":"TASK_STATE_%s"}}`
+			s := &stock{before: func(w http.ResponseWriter, r *http.Request) bool {
+				switch {
+				case calls(r, "GetTask"):
+					fmt.Fprintf(w, `{"jsonrpc":"2.0","id":"1","result":`+task+`}`, state)
+				case calls(r, "Send"):
+					w.Header().Set("Content-Type", "text/event-stream")
+					fmt.Fprintf(w, `data: {"jsonrpc":"2.0","id":"1","result":{"task":`+task+"}}\n\n", state)
+					if w.(http.Flusher).Flush(); tc.ending == "" {
+						panic(http.ErrAbortHandler)
+					}
+					fmt.Fprintf(w, "data: %s\n\n", tc.ending)
+				default:
+					return false
+				}
+				return true
+			}}
+			c := connect(t, rig.Map{"url": s.start(t).URL})
+			c.Thread = "context=c&task=t"
+			running := c.begin("say it")
+			wantError(t, rig.Receive(t, "the turn's end", running.ended), executor.OutcomeUnknown, tc.says)
+			running.cancel()
+		})
+	}
+}
+
 func TestACancelThatTheAgentRefusesIsNotCalledCancelled(t *testing.T) {
 	t.Parallel()
 	s := new(stock).start(t)
