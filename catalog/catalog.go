@@ -71,6 +71,7 @@ type Capabilities struct {
 	Env          bool `json:"env,omitempty" doc:"A turn can set the environment of its commands."`
 	Remote       bool `json:"remote,omitempty" doc:"It works on another machine, so a local cwd means nothing to it."`
 	FixedCwd     bool `json:"fixedCwd,omitempty" doc:"A conversation stays in the folder where it began."`
+	LooseSandbox bool `json:"looseSandbox,omitempty" doc:"Its sandbox leaves the network open and .git writable, whatever is configured."`
 }
 
 // A Model is one model of an executor. A hidden one is valid, but a picker leaves it out.

@@ -44,7 +44,8 @@ func statusToWire(s Status) *pb.Status {
 		Readiness: string(s.Readiness), Reason: s.Reason, Remedy: s.Remedy, DisplayName: s.DisplayName, Version: s.Version,
 		Capabilities: &pb.Capabilities{
 			Approvals: c.Approvals, Steer: c.Steer, Resume: c.Resume, Fork: c.Fork, Threads: c.Threads,
-			OutputSchema: c.OutputSchema, Instructions: c.Instructions, Tools: c.Tools, Env: c.Env, Remote: c.Remote, FixedCwd: c.FixedCwd,
+			OutputSchema: c.OutputSchema, Instructions: c.Instructions, Tools: c.Tools, Env: c.Env, Remote: c.Remote,
+			FixedCwd: c.FixedCwd, LooseSandbox: c.LooseSandbox,
 		},
 		Sandboxes: each(s.Sandboxes, func(m sandbox.Mode) string { return string(m) }),
 		Models:    each(s.Models, modelToWire), DefaultModel: s.DefaultModel, PreferredEffort: s.PreferredEffort,
@@ -64,7 +65,8 @@ func statusFromWire(s *pb.Status) Status {
 		Readiness: catalog.Readiness(s.Readiness), Reason: s.Reason, Remedy: s.Remedy, DisplayName: s.DisplayName, Version: s.Version,
 		Capabilities: catalog.Capabilities{
 			Approvals: c.GetApprovals(), Steer: c.GetSteer(), Resume: c.GetResume(), Fork: c.GetFork(), Threads: c.GetThreads(),
-			OutputSchema: c.GetOutputSchema(), Instructions: c.GetInstructions(), Tools: c.GetTools(), Env: c.GetEnv(), Remote: c.GetRemote(), FixedCwd: c.GetFixedCwd(),
+			OutputSchema: c.GetOutputSchema(), Instructions: c.GetInstructions(), Tools: c.GetTools(), Env: c.GetEnv(), Remote: c.GetRemote(),
+			FixedCwd: c.GetFixedCwd(), LooseSandbox: c.GetLooseSandbox(),
 		},
 		Sandboxes: each(s.Sandboxes, func(m string) sandbox.Mode { return sandbox.Mode(m) }),
 		Models:    each(s.Models, modelFromWire), DefaultModel: s.DefaultModel, PreferredEffort: s.PreferredEffort,

@@ -48,7 +48,7 @@ func newAgent(name string) *agent {
 func (a *agent) Check(context.Context) (executor.Status, error) {
 	efforts := []catalog.Value{{ID: "low"}, {ID: "high"}}
 	return executor.Status{
-		Capabilities: catalog.Capabilities{Approvals: true, Resume: true, Tools: true, Instructions: true, OutputSchema: true, Env: true, FixedCwd: a.name == "rooted"},
+		Capabilities: catalog.Capabilities{Approvals: true, Resume: true, Tools: true, Instructions: true, OutputSchema: true, Env: true, FixedCwd: a.name == "rooted", LooseSandbox: a.name == "loose"},
 		Sandboxes:    sandbox.Modes(),
 		TextLimit:    1000,
 		Models: []catalog.Model{

@@ -14,6 +14,7 @@ import (
 )
 
 func TestDelegation(t *testing.T) {
+	loose := newAgent("loose")
 	parent, child := newAgent("parent"), newAgent("child")
 	parent.scripts["to"] = func(ctx context.Context, t *executor.Turn) error { // to EXECUTOR PROMPT
 		words := strings.SplitN(t.Prompt(), " ", 3)
@@ -25,10 +26,11 @@ func TestDelegation(t *testing.T) {
 		return t.Say(ctx, answer)
 	}
 	h := start(t, host.Config{DefaultExecutor: "parent", Limits: config.Limits{DelegationDepth: 2}, Executors: map[string]config.Executor{
-		"parent": {Delegates: []string{"parent", "child", "online"}},
+		"parent": {Delegates: []string{"parent", "child", "online", "loose"}},
 		"child":  {Sandbox: sandbox.FullAccess, Approvals: "ask"},
+		"loose":  {Sandbox: sandbox.WorkspaceWrite},
 		"online": {Plugin: "child", Sandbox: sandbox.WorkspaceWrite, Network: true},
-	}}, host.Options{}, parent, child)
+	}}, host.Options{}, parent, child, loose)
 
 	for _, c := range []struct {
 		to           string
@@ -43,6 +45,9 @@ func TestDelegation(t *testing.T) {
 		if got := child.lastTurn(); task.Answer() != "echo: hello" || got.Sandbox != c.want || got.Approvals || got.Conversation.Cwd != task.Turn.Cwd {
 			t.Errorf("from %s to %s: %q, by a turn with %+v", c.parent, c.to, task.Answer(), got)
 		}
+	}
+	if run(t, h, picking(t, "to loose hello", `{"sandbox": "workspace-write"}`)); loose.lastTurn().Sandbox != sandbox.ReadOnly {
+		t.Error("a child that could write git hooks may write, though its parent could not write those")
 	}
 	for prompt, want := range map[string]string{
 		"to parent to child hello":           "echo: hello",

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -269,4 +270,25 @@ func TestOneStuckConversationStopsNoOthersRetention(t *testing.T) {
 		_, err := h.Task(t.Context(), task.ID)
 		return api.CodeOf(err) == api.TaskNotFound
 	})
+}
+
+func TestAFolderInOtherUseIsNoStateDir(t *testing.T) {
+	dir := t.TempDir()
+	must(t, errors.Join(os.Mkdir(filepath.Join(dir, "src"), 0o755), os.Chmod(dir, 0o755)))
+	_, err := host.New(host.Config{StateDir: dir}, host.Options{Local: []host.Local{newAgent("agent").local()}})
+	if info, _ := os.Stat(dir); err == nil || !strings.Contains(err.Error(), "name a new folder") || info.Mode().Perm() != 0o755 {
+		t.Errorf("got %v, and the mode %v", err, info.Mode())
+	}
+}
+
+func TestASecretFileInAPluginsSettingsIsHidden(t *testing.T) {
+	workspace := t.TempDir()
+	secret := writeFile(t, filepath.Join(workspace, "remote.token"), []byte("secret"))
+	local := newAgent("agent").local()
+	local.Info.Settings = []byte(`{"type": "object", "properties": {"token_file": {"type": "string"}}}`)
+	cfg := only(config.Executor{Settings: []byte(`{"token_file": "remote.token"}`), Source: config.Source{Dir: workspace}})
+	cfg.Workspaces = []string{workspace}
+	h := start(t, cfg, host.Options{Local: []host.Local{local}})
+	_, err := h.Send(t.Context(), api.Message{Parts: []api.Part{{URL: "file://" + secret}}})
+	refused(t, err, api.UnsupportedContent, "no agent may see")
 }

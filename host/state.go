@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -42,6 +43,9 @@ func openStateDir(path string, keepToken bool) (*stateDir, error) {
 	s := &stateDir{path: path, token: rand.Text()}
 	if path == "" {
 		return s, nil
+	}
+	if s.inOtherUse() {
+		return nil, fmt.Errorf("state_dir %s holds other things, and would be closed to other users; name a new folder, such as %s", path, s.file("pillion"))
 	}
 	if err := errors.Join(os.MkdirAll(path, 0o700), os.Chmod(path, 0o700)); err != nil {
 		return nil, fmt.Errorf("state_dir must be a folder of your own: %w", err)
@@ -79,6 +83,16 @@ func (s *stateDir) file(name string) string {
 		return ""
 	}
 	return filepath.Join(s.path, name)
+}
+
+// inOtherUse recognises a folder such as /tmp, a home or a project, whose mode is not ours to change.
+func (s *stateDir) inOtherUse() bool {
+	info, err := os.Stat(s.path)
+	if _, noLock := os.Stat(s.file(lockFile)); err != nil || noLock == nil || info.Mode().Perm() == 0o700 {
+		return false
+	}
+	entries, _ := os.ReadDir(s.path)
+	return info.Mode()&fs.ModeSticky != 0 || slices.ContainsFunc(entries, fs.DirEntry.IsDir)
 }
 
 func (s *stateDir) holder() string {

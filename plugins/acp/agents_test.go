@@ -54,7 +54,7 @@ func TestOpenCode(t *testing.T) {
 		equal(t, status.Readiness, catalog.Ready)
 		equal(t, status.DisplayName, "OpenCode")
 		equal(t, status.Sandboxes, sandbox.Modes())
-		equal(t, status.Capabilities, catalog.Capabilities{Approvals: true, Resume: true, Fork: true, Threads: true, Instructions: true, Env: true, FixedCwd: true})
+		equal(t, status.Capabilities, catalog.Capabilities{Approvals: true, Resume: true, Fork: true, Threads: true, Instructions: true, Env: true, FixedCwd: true, LooseSandbox: true})
 		equal(t, status.DefaultModel, "scripted/plain")
 		efforts := map[string][]string{}
 		for _, model := range status.Models {
@@ -124,7 +124,7 @@ func TestGemini(t *testing.T) {
 	t.Run("catalog", func(t *testing.T) {
 		status := h.status(t)
 		equal(t, status.DefaultModel, "auto")
-		equal(t, status.Capabilities, catalog.Capabilities{Approvals: true, Resume: true, Instructions: true, Env: true, FixedCwd: true})
+		equal(t, status.Capabilities, catalog.Capabilities{Approvals: true, Resume: true, Instructions: true, Env: true, FixedCwd: true, LooseSandbox: true})
 		if !slices.ContainsFunc(status.Models, func(m catalog.Model) bool { return m.ID == c.Model && slices.Contains(m.InputModes, "image/png") }) {
 			t.Errorf("no %s with images in %+v", c.Model, status)
 		}

@@ -15,7 +15,7 @@ func (p *plugin) probe(ctx context.Context, report func(executor.Status, *execut
 	status := executor.Status{
 		Readiness: catalog.Ready, Sandboxes: sandbox.Enforceable(), NoFork: true, NoThreads: true,
 		// In another folder Gemini cannot find a session, and OpenCode waits for ever.
-		Capabilities: catalog.Capabilities{Approvals: true, Instructions: true, Env: true, FixedCwd: !p.profile.moves},
+		Capabilities: catalog.Capabilities{Approvals: true, Instructions: true, Env: true, LooseSandbox: true, FixedCwd: !p.profile.moves},
 	}
 	fail := func(err error) { report(status, p.classify(err, executor.Unavailable)) }
 	mode := cmp.Or(p.config.Sandbox, sandbox.ReadOnly)

@@ -559,8 +559,9 @@ type Capabilities struct {
 	Instructions  bool                   `protobuf:"varint,7,opt,name=instructions,proto3" json:"instructions,omitempty"`
 	Tools         bool                   `protobuf:"varint,8,opt,name=tools,proto3" json:"tools,omitempty"`
 	Env           bool                   `protobuf:"varint,9,opt,name=env,proto3" json:"env,omitempty"`
-	Remote        bool                   `protobuf:"varint,10,opt,name=remote,proto3" json:"remote,omitempty"`                     // works on another machine, so takes no cwd
-	FixedCwd      bool                   `protobuf:"varint,11,opt,name=fixed_cwd,json=fixedCwd,proto3" json:"fixed_cwd,omitempty"` // a conversation cannot move to another folder
+	Remote        bool                   `protobuf:"varint,10,opt,name=remote,proto3" json:"remote,omitempty"`                                 // works on another machine, so takes no cwd
+	FixedCwd      bool                   `protobuf:"varint,11,opt,name=fixed_cwd,json=fixedCwd,proto3" json:"fixed_cwd,omitempty"`             // a conversation cannot move to another folder
+	LooseSandbox  bool                   `protobuf:"varint,12,opt,name=loose_sandbox,json=looseSandbox,proto3" json:"loose_sandbox,omitempty"` // the network stays open and .git writable, whatever is configured
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -668,6 +669,13 @@ func (x *Capabilities) GetRemote() bool {
 func (x *Capabilities) GetFixedCwd() bool {
 	if x != nil {
 		return x.FixedCwd
+	}
+	return false
+}
+
+func (x *Capabilities) GetLooseSandbox() bool {
+	if x != nil {
+		return x.LooseSandbox
 	}
 	return false
 }
@@ -3450,7 +3458,7 @@ const file_executor_proto_rawDesc = "" +
 	"\n" +
 	"operations\x18\f \x03(\v2\".pillion.executor.v1.OperationInfoR\n" +
 	"operations\x12'\n" +
-	"\x0flogin_operation\x18\r \x01(\tR\x0eloginOperation\"\xae\x02\n" +
+	"\x0flogin_operation\x18\r \x01(\tR\x0eloginOperation\"\xd3\x02\n" +
 	"\fCapabilities\x12\x1c\n" +
 	"\tapprovals\x18\x01 \x01(\bR\tapprovals\x12\x14\n" +
 	"\x05steer\x18\x02 \x01(\bR\x05steer\x12\x16\n" +
@@ -3463,7 +3471,8 @@ const file_executor_proto_rawDesc = "" +
 	"\x03env\x18\t \x01(\bR\x03env\x12\x16\n" +
 	"\x06remote\x18\n" +
 	" \x01(\bR\x06remote\x12\x1b\n" +
-	"\tfixed_cwd\x18\v \x01(\bR\bfixedCwd\"\xa9\x02\n" +
+	"\tfixed_cwd\x18\v \x01(\bR\bfixedCwd\x12#\n" +
+	"\rloose_sandbox\x18\f \x01(\bR\flooseSandbox\"\xa9\x02\n" +
 	"\x05Model\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12!\n" +
 	"\fdisplay_name\x18\x02 \x01(\tR\vdisplayName\x12 \n" +

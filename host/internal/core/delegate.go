@@ -89,7 +89,7 @@ func (t *task) childChoices(target *fleet.Member, entry catalog.Executor) (api.C
 		}
 	}
 	limit := cmp.Or(t.turn.Sandbox, sandbox.ReadOnly)
-	if limit == sandbox.WorkspaceWrite && reachesFurther(target.Config, t.member.Config) {
+	if limit == sandbox.WorkspaceWrite && reachesFurther(enforced(target.Config, entry), enforced(t.member.Config, t.member.Entry())) {
 		limit = sandbox.ReadOnly
 	}
 	for _, name := range entry.Sandboxes {
@@ -101,6 +101,14 @@ func (t *task) childChoices(target *fleet.Member, entry catalog.Executor) (api.C
 		return picks, fmt.Errorf("%s has no sandbox as narrow as this turn's", entry.ID)
 	}
 	return picks, nil
+}
+
+// enforced returns an executor's configuration with what its sandbox allows in any case.
+func enforced(c config.Executor, e catalog.Executor) config.Executor {
+	if e.Capabilities.LooseSandbox {
+		c.Network, c.GitWrite = true, true
+	}
+	return c
 }
 
 // reachesFurther reports whether workspace-write allows more on child than on parent.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
@@ -77,7 +78,7 @@ func without(environ, names []string) []string {
 // Hidden returns the paths that no sandboxed turn may read or write, without links.
 func Hidden(cfg *config.Config) []string {
 	var paths []string
-	for _, path := range append([]string{cfg.StateDir}, cfg.Private...) {
+	for _, path := range slices.Concat([]string{cfg.StateDir}, cfg.Private, secretFiles(cfg)) {
 		if path != "" {
 			paths = append(paths, resolve(path))
 		}
@@ -87,6 +88,23 @@ func Hidden(cfg *config.Config) []string {
 	return slices.DeleteFunc(slices.Compact(slices.Clone(paths)), func(path string) bool {
 		return slices.ContainsFunc(paths, func(dir string) bool { return dir != path && sandbox.Contains(dir, path) })
 	})
+}
+
+// secretFiles returns the files that plugins' settings name under keys such as token_file.
+func secretFiles(cfg *config.Config) (paths []string) {
+	for _, e := range cfg.Executors {
+		var settings map[string]any
+		_ = json.Unmarshal(e.Settings, &settings) // There may be none.
+		for key, value := range settings {
+			if path, _ := value.(string); path != "" && strings.HasSuffix(key, "_file") && sandbox.IsCredential(key) {
+				if !filepath.IsAbs(path) {
+					path, _ = filepath.Abs(filepath.Join(e.Source.Dir, path))
+				}
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 // protected returns the binaries that the host will run again.
