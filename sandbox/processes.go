@@ -67,15 +67,23 @@ func (t *Tree) Mark() Mark {
 // Sweep kills the processes that have started since the mark, detached ones too,
 // and returns when they are gone. After an error some may be left: use Kill.
 func (t *Tree) Sweep(since Mark) error {
-	if since.err != nil {
-		return since.err
+	return killAll(func() ([]proc, error) { return t.newer(since) })
+}
+
+// Grown reports whether [Tree.Sweep] would find a process to kill.
+func (t *Tree) Grown(since Mark) bool {
+	procs, _ := t.newer(since) // Sweep reports the same failure.
+	return len(procs) > 0
+}
+
+func (t *Tree) newer(than Mark) ([]proc, error) {
+	if than.err != nil {
+		return nil, than.err
 	}
-	return killAll(func() ([]proc, error) {
-		procs, err := t.members()
-		return slices.DeleteFunc(procs, func(p proc) bool {
-			return slices.ContainsFunc(since.procs, func(old proc) bool { return old.identity == p.identity })
-		}), err
-	})
+	procs, err := t.members()
+	return slices.DeleteFunc(procs, func(p proc) bool {
+		return slices.ContainsFunc(than.procs, func(old proc) bool { return old.identity == p.identity })
+	}), err
 }
 
 func (t *Tree) members() ([]proc, error) {

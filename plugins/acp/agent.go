@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -49,6 +48,11 @@ func (p *plugin) start(ctx context.Context, t terms) (_ *agent, err error) {
 			c.remove(p.config.Log)
 		}
 	}()
+	if govern := p.profile.govern; govern != nil {
+		if err := govern(p, ctx, c); err != nil {
+			return nil, err
+		}
+	}
 	a := &agent{cell: c, log: p.config.Log}
 	cmd := c.command(p.settings.Command)
 	cmd.Stderr = &a.stderr
@@ -154,23 +158,12 @@ func (a *agent) watch(ctx context.Context, every time.Duration) {
 	}
 }
 
-// pids returns the processes in the agent's tree.
-func (a *agent) pids() []int {
-	processes, _ := a.tree.Processes(context.Background()) // Sweep reports the same failure
-	pids := make([]int, len(processes))
-	for i, p := range processes {
-		pids[i] = p.PID
-	}
-	return pids
-}
-
 // guard returns a function that kills all that the agent has started in the meantime.
 func (a *agent) guard() (sweep func()) {
-	mark, before := a.tree.Mark(), a.pids()
+	mark := a.tree.Mark()
 	return func() {
-		isNew := func(pid int) bool { return !slices.Contains(before, pid) }
 		// A helper of the agent's, such as git taking a snapshot, gets a moment to finish.
-		for patience := 10; slices.ContainsFunc(a.pids(), isNew); patience-- {
+		for patience := 10; a.tree.Grown(mark); patience-- {
 			if a.spent = patience == 0; a.spent {
 				break
 			}

@@ -47,7 +47,9 @@ func TestContract(t *testing.T) {
 func TestOpenCode(t *testing.T) {
 	t.Parallel()
 	m := rig.Model(t)
-	h := launch(t, setup{agent: rig.OpenCode(t, m, "allow")})
+	agent := rig.OpenCode(t, m, "allow")
+	agent.Env[permissionEnv] = `{"bash":{"mkdir *":"deny"}}`
+	h := launch(t, setup{agent: agent})
 
 	t.Run("catalog", func(t *testing.T) {
 		status := h.status(t)
@@ -70,6 +72,16 @@ func TestOpenCode(t *testing.T) {
 	c.Model = "scripted/plain"
 	converse(t, m, c)
 
+	t.Run("what is asked", func(t *testing.T) {
+		c.answer(executor.Accept)
+		r := c.say(t, model.Steps("exec mkdir denied", `call bash {"command":"pwd","workdir":"..","description":"d"}`,
+			`call task {"description":"d","prompt":"exec touch by-a-sub-agent","subagent_type":"general"}`, "say done"))
+		equal(t, exists(filepath.Join(h.workspace, "denied")), false)
+		if asked := r.Requests(); len(asked) != 1 || asked[0].Command != "pwd" || asked[0].Cwd == h.workspace {
+			t.Errorf("it asked %+v", asked)
+		}
+		equal(t, r.Of(executor.KindCommand)[1].Detail.(executor.Command).Cwd, filepath.Dir(h.workspace))
+	})
 	t.Run("plans and edits", func(t *testing.T) {
 		c.answer(executor.Accept)
 		r := c.say(t, model.Steps(

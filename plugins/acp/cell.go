@@ -2,7 +2,9 @@ package acp
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +14,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/pillion-dev/pillion/executor"
+	"github.com/pillion-dev/pillion/plugins/internal/jsonrpc"
 	"github.com/pillion-dev/pillion/sandbox"
 )
 
@@ -20,6 +23,7 @@ type terms struct {
 	mode sandbox.Mode
 	cwd  string
 	env  string // NAME=VALUE pairs, joined by NUL so that terms compare
+	asks bool   // only for an agent that no mode makes ask
 }
 
 func (p *plugin) termsOf(t *executor.Turn) terms {
@@ -29,10 +33,7 @@ func (p *plugin) termsOf(t *executor.Turn) terms {
 		own := slices.DeleteFunc(env, func(pair string) bool { return !p.isAgents(pair) })
 		env = append(slices.DeleteFunc(slices.Clone(t.Env), p.isAgents), own...)
 	}
-	if t.Approvals && p.profile.askEnv != "" {
-		env = slices.Insert(env, 0, p.profile.askEnv) // first, so that the operator's value wins
-	}
-	return terms{t.Sandbox, t.Conversation.Cwd, strings.Join(env, "\x00")}
+	return terms{t.Sandbox, t.Conversation.Cwd, strings.Join(env, "\x00"), t.Approvals && p.profile.govern != nil}
 }
 
 // errandTerms are for work that needs no turn. Only an operator who has chosen full access, perhaps
@@ -43,7 +44,7 @@ func (p *plugin) errandTerms(cwd string) terms {
 	if p.config.Sandbox == sandbox.FullAccess {
 		mode = sandbox.FullAccess
 	}
-	return terms{mode, cmp.Or(cwd, p.config.Workspace, home()), strings.Join(os.Environ(), "\x00")}
+	return terms{mode, cmp.Or(cwd, p.config.Workspace, home()), strings.Join(os.Environ(), "\x00"), false}
 }
 
 // isAgents reports whether a variable holds the agent's keys or settings, or locates its folders.
@@ -119,6 +120,34 @@ func (c *cell) command(words []string) *exec.Cmd {
 	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Dir, cmd.Env = c.cwd, c.environ
 	return cmd
+}
+
+// subcommand runs the agent's program in a cell, with args in place of "acp", and returns its output.
+func (p *plugin) subcommand(ctx context.Context, c *cell, args ...string) ([]byte, error) {
+	at := slices.Index(p.settings.Command, "acp")
+	if at < 0 {
+		return nil, errors.New(`settings.command lacks the word "acp", after which the arguments would go`)
+	}
+	output, err := os.CreateTemp("", "pillion-acp-") // A program that exits at once may cut a pipe short.
+	if err != nil {
+		return nil, err
+	}
+	_ = os.Remove(output.Name()) // It may hold keys, so it has no name where the system allows that.
+	defer os.Remove(output.Name())
+	defer output.Close()
+	cmd := c.command(slices.Concat(p.settings.Command[:at], args))
+	cmd.Stdout = output
+	tree, err := sandbox.Start(cmd, c.options)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, p.settings.rpcTimeout, jsonrpc.ErrTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, tree.Kill)()
+	if err := tree.Wait(); err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return io.ReadAll(io.NewSectionReader(output, 0, jsonrpc.MaxLine))
 }
 
 // remove deletes the private folder, once nothing runs in the cell.

@@ -29,15 +29,9 @@ func (f facts) changes(cwd string, in toolInput, result toolResult) []executor.C
 	if exists := result.Metadata.Exists; diffs == nil && len(f.locations) == 1 && exists != nil && !*exists {
 		diffs = []toolContent{{Path: f.locations[0].Path, NewText: in.Content}}
 	}
-	resolve := func(path string) string {
-		if filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(cwd, path)
-	}
 	changes := []executor.Change{}
 	for _, d := range diffs {
-		changes = append(changes, changeOf(resolve(d.Path), d.OldText, d.NewText, f.kind))
+		changes = append(changes, changeOf(resolve(cwd, d.Path), d.OldText, d.NewText, f.kind))
 	}
 	switch {
 	case len(changes) == 1 && f.asked == nil && result.Metadata.Diff != "":
@@ -45,13 +39,21 @@ func (f facts) changes(cwd string, in toolInput, result toolResult) []executor.C
 		changes[0].Diff = fromHeader(result.Metadata.Diff)
 	case len(changes) > 0:
 	case f.kind == "move" && len(f.locations) == 2:
-		changes = append(changes, executor.Change{Path: resolve(f.locations[0].Path), Action: "update", MovedTo: resolve(f.locations[1].Path)})
+		changes = append(changes, executor.Change{Path: resolve(cwd, f.locations[0].Path), Action: "update", MovedTo: resolve(cwd, f.locations[1].Path)})
 	default:
 		for _, at := range f.locations {
-			changes = append(changes, changeOf(resolve(at.Path), "", "", f.kind))
+			changes = append(changes, changeOf(resolve(cwd, at.Path), "", "", f.kind))
 		}
 	}
 	return changes
+}
+
+// resolve returns a path that the agent named as an absolute one.
+func resolve(cwd, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(cwd, path)
 }
 
 func changeOf(path, before, after, kind string) executor.Change {

@@ -127,6 +127,8 @@ func (f *fake) act(id json.RawMessage, prompt string) {
 			_ = syscall.Kill(os.Getpid(), map[string]syscall.Signal{"die": syscall.SIGKILL, "freeze": syscall.SIGSTOP}[verb])
 			return
 		}
+		f.reply(id, rig.Map{"stopReason": cmp.Or(rest, "end_turn")})
+		return
 	case "pid":
 		f.say(fmt.Sprint(os.Getpid()))
 	case "env":

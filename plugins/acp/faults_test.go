@@ -51,6 +51,10 @@ func TestCommandsEndWithTheTurnUnlessKept(t *testing.T) {
 		equal(t, h.census(t).Sleeps, left)
 		c.say(t, "pid")
 		equal(t, h.census(t).Sleeps, left)
+		c.begin(t, "run refusal").fails(t, executor.ModelError, "refused")
+		equal(t, h.census(t).Sleeps, left)
+		c.say(t, "pid")
+		equal(t, h.census(t).Sleeps, left)
 		c.Sandbox = sandbox.ReadOnly
 		c.say(t, "pid")
 		equal(t, h.census(t).Sleeps, 0)

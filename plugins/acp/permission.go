@@ -89,8 +89,10 @@ func (t *transcript) request(u update) (*toolCall, executor.Request) {
 	request := executor.Request{Kind: executor.RequestTool, Title: cmp.Or(subject.title, subject.name), Reason: textIn(u.Content)}
 	switch detail := subject.detail(t.cwd).(type) {
 	case executor.Command:
-		request.Kind, request.Title = executor.RequestCommand, ""
-		request.Command, request.Cwd = detail.Command, detail.Cwd
+		request.Kind, request.Title, request.Command = executor.RequestCommand, "", detail.Command
+		if subject.dir != "" { // Nobody should approve on a guess: OpenCode may ask before it says where.
+			request.Cwd = detail.Cwd
+		}
 	case executor.FileChange:
 		request.Kind, request.Changes = executor.RequestFileChange, detail.Changes
 	default:

@@ -107,17 +107,7 @@ func (p *plugin) dismiss(ctx context.Context, a *agent) {
 		_ = a.conn.Call(ctx, "session/delete", sessionParams{SessionID: id}, nil)
 	}
 	a.stop()
-	at := slices.Index(p.settings.Command, "acp")
-	if id == "" || deletes || p.profile.deleteArgs == nil || at < 0 || ctx.Err() != nil {
-		return
+	if id != "" && !deletes && p.profile.deleteArgs != nil && ctx.Err() == nil {
+		_, _ = p.subcommand(ctx, a.cell, append(slices.Clip(p.profile.deleteArgs), id)...)
 	}
-	words := slices.Concat(p.settings.Command[:at], p.profile.deleteArgs, []string{id})
-	tree, err := sandbox.Start(a.cell.command(words), a.cell.options)
-	if err != nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, p.settings.rpcTimeout)
-	defer cancel()
-	defer context.AfterFunc(ctx, tree.Kill)()
-	_ = tree.Wait()
 }

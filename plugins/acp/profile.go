@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,7 +19,9 @@ type profile struct {
 
 	askModes        []string // the first on offer makes it ask
 	unattendedModes []string // the first on offer makes it work without asking
-	askEnv          string   // NAME=VALUE that makes it ask, where no mode does
+
+	// govern readies a cell for an agent whose modes do not decide what it asks.
+	govern func(*plugin, context.Context, *cell) error
 
 	moves      bool     // it resumes a session in any folder
 	deleteArgs []string // in place of "acp", and before an id, these delete a session
@@ -73,7 +76,7 @@ func openCode() profile {
 		},
 		watched:    append(within(config, "opencode.json", "opencode.jsonc"), filepath.Join(data, "auth.json"), os.Getenv("OPENCODE_CONFIG")),
 		ownEnv:     []string{"OPENCODE_"},
-		askEnv:     `OPENCODE_PERMISSION={"bash":{"*":"ask"},"edit":{"*":"ask"}}`,
+		govern:     (*plugin).governOpenCode,
 		deleteArgs: []string{"session", "delete"},
 		login:      "run `opencode auth login`, or name the provider's key in the executor's pass_env",
 	}

@@ -43,10 +43,6 @@ func (p *plugin) converse(ctx context.Context, a *agent, t *executor.Turn) error
 	pr.stopAsks()
 	pr.asks.Wait()
 
-	// A turn without tools ran no command, and what the agent started meanwhile is its own.
-	if !p.config.KeepCommands && (len(pr.calls) > 0 || ctx.Err() != nil) {
-		sweep()
-	}
 	if err == nil {
 		pr.bind()
 		if result.Usage != nil {
@@ -54,10 +50,16 @@ func (p *plugin) converse(ctx context.Context, a *agent, t *executor.Turn) error
 		}
 		err = pr.verdict(result.StopReason)
 	}
+	completed := err == nil && ctx.Err() == nil
+	keep := completed && p.config.KeepCommands
+	// A turn without tools ran no command, and what the agent started meanwhile is its own.
+	if !keep && (len(pr.calls) > 0 || ctx.Err() != nil) {
+		sweep()
+	}
 	switch {
-	case err != nil || ctx.Err() != nil:
+	case !completed:
 		pr.finish(executor.Interrupted, executor.Interrupted)
-	case p.config.KeepCommands:
+	case keep:
 		pr.finish(executor.Completed, executor.Background)
 	default:
 		pr.finish(executor.Completed, executor.Interrupted)

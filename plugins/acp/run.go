@@ -39,7 +39,7 @@ func (p *plugin) prepare(ctx context.Context, s *slot, session string, t *execut
 		case a.cell.terms != want && !resumes:
 			return executor.Errorf(executor.Unsupported, "the agent cannot resume a conversation, so this one keeps its sandbox (%s) and environment", a.cell.mode).
 				WithRemedy("send it with those, or start a new conversation")
-		case a.cell.terms == want && (!a.spent || !resumes):
+		case a.cell.terms == want && (!a.spent || !resumes || p.config.KeepCommands):
 			err := p.configure(ctx, a, t)
 			if !errors.Is(err, jsonrpc.ErrClosed) && !errors.Is(err, jsonrpc.ErrTimeout) {
 				return err

@@ -107,6 +107,7 @@ func (t *transcript) close(call *toolCall, status executor.ItemStatus) {
 type facts struct {
 	kind, status  string
 	name, title   string
+	dir           string // in which a command runs; a request's input may leave it out
 	locations     []location
 	input, result json.RawMessage
 	diffs         []toolContent
@@ -127,6 +128,9 @@ func (f *facts) merge(u update) {
 	if given(u.RawInput) {
 		f.input = u.RawInput
 	}
+	if in := loosely[toolInput](u.RawInput); in.Command != nil {
+		f.dir = cmp.Or(in.Workdir, in.Cwd, f.dir)
+	}
 	if given(u.RawOutput) {
 		f.result = u.RawOutput
 	}
@@ -141,6 +145,7 @@ func given(raw json.RawMessage) bool { return len(raw) > 0 && string(raw) != "nu
 type toolInput struct {
 	Command json.RawMessage `json:"command"` // a line, or a list of words
 	Cwd     string          `json:"cwd"`
+	Workdir string          `json:"workdir"`
 	Query   string          `json:"query"`
 	URL     string          `json:"url"`
 	Content string          `json:"content"`
@@ -162,7 +167,7 @@ func (f facts) detail(cwd string) executor.Detail {
 	switch name := strings.ToLower(strings.ReplaceAll(f.name, "_", "")); {
 	case f.kind == "execute":
 		return executor.Command{
-			Command: cmp.Or(commandLine(in.Command), f.title), Cwd: cmp.Or(in.Cwd, cwd),
+			Command: cmp.Or(commandLine(in.Command), f.title), Cwd: resolve(cwd, f.dir),
 			ExitCode: cmp.Or(result.ExitCode, result.Metadata.Exit),
 		}
 	case f.kind == "edit" || f.kind == "delete" || f.kind == "move":

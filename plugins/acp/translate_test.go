@@ -97,6 +97,19 @@ func TestUsageCountsEachTokenOnce(t *testing.T) {
 	equal(t, usage{Input: 100, CachedRead: 60, Output: 10, Thought: 20, Total: 110}.normalize(), want)
 }
 
+func TestAskingLeavesWhatOpenCodeDenies(t *testing.T) {
+	for own, want := range map[string]string{
+		``:                                      `{"*":"ask"}`,
+		`"deny"`:                                `{"*":"deny"}`,
+		`{"edit":"deny"}`:                       `{"*":"ask"}`,
+		`{"bash":"allow","*":"deny"}`:           `{"*":"deny"}`,
+		`{"bash":{"rm *":"deny","ls":"allow"}}`: `{"*":"ask","rm *":"deny","ls":"ask"}`,
+		`{"*":"deny","bash":{"git *":"allow","git push *":"deny"}}`: `{"*":"deny","git *":"ask","git push *":"deny"}`,
+	} {
+		equal(t, string(parseRules([]byte(own)).asking("bash").encode()), want)
+	}
+}
+
 func TestSettings(t *testing.T) {
 	for command, want := range map[string]string{
 		"/opt/claude/OpenCode.exe acp":                 "opencode",
