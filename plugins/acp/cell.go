@@ -150,18 +150,19 @@ func (p *plugin) subcommand(ctx context.Context, c *cell, args ...string) ([]byt
 	return io.ReadAll(io.NewSectionReader(output, 0, jsonrpc.MaxLine))
 }
 
+func (c *cell) keepLogin(log hclog.Logger) {
+	if err := c.overlay.keepLogin(c.private); err != nil {
+		log.Warn("saving an agent's renewed login", "error", err)
+	}
+}
+
 // remove deletes the private folder, once nothing runs in the cell.
 func (c *cell) remove(log hclog.Logger) {
 	if c.private == "" {
 		return
 	}
-	// The agent may have left links anywhere in it; a root follows none that lead out.
-	root, err := os.OpenRoot(c.private)
-	if err == nil {
-		err = c.overlay.keepLogin(root, overlayDir)
-		_ = root.Close()
-	}
-	if err = errors.Join(err, os.RemoveAll(c.private)); err != nil {
+	c.keepLogin(log)
+	if err := os.RemoveAll(c.private); err != nil {
 		log.Warn("clearing an agent's private folder", "error", err)
 	}
 }

@@ -61,6 +61,19 @@ func TestCommandsEndWithTheTurnUnlessKept(t *testing.T) {
 	}
 }
 
+func TestARenewedLoginIsSavedWithItsTurn(t *testing.T) {
+	t.Parallel()
+	agent := fakeAgent(t)
+	agent.Env["CLAUDE_CONFIG_DIR"] = rig.Dir(t)
+	login := rig.WriteFile(t, filepath.Join(agent.Env["CLAUDE_CONFIG_DIR"], ".credentials.json"), `"old"`)
+	c := launch(t, setup{agent: agent, settings: rig.Map{"agent": "claude"}}).chat(sandbox.ReadOnly)
+	link := c.say(t, "env $CLAUDE_CONFIG_DIR/.credentials.json").Answer()
+	rig.Check(t, os.Remove(link))
+	rig.WriteFile(t, link, `"new"`)
+	c.say(t, "pid")
+	equal(t, rig.ReadFile(t, login), `"new"`)
+}
+
 func TestProcessesAreCapped(t *testing.T) {
 	t.Parallel()
 	h := launch(t, setup{agent: fakeAgent(t), settings: rig.Map{"max_agents": 2}, config: executor.Config{Grace: time.Second}})

@@ -1,12 +1,15 @@
 package acp
 
 import (
+	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"syscall"
 )
 
 // An overlay stands in for a folder that mixes an agent's configuration with files that it must
@@ -49,19 +52,31 @@ func (o overlay) build(dir string) error {
 }
 
 // keepLogin saves tokens that the agent renewed by replacing their link, so that the user stays
-// logged in. The agent must have ended. It never makes a login where there was none.
-func (o overlay) keepLogin(private *os.Root, dir string) error {
+// logged in. It never makes a login where there was none.
+func (o overlay) keepLogin(private string) error {
 	if o.login == "" {
 		return nil
 	}
-	name, real := path.Join(dir, o.login), filepath.Join(o.source, o.login)
-	renewed, err := private.Lstat(name)
+	// The agent may put anything there at any time: a root follows no link that leads out, and
+	// this open waits for no pipe.
+	root, err := os.OpenRoot(private)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	file, err := root.OpenFile(path.Join(overlayDir, o.login), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil // It is still the link.
+	}
+	defer file.Close()
+	real := filepath.Join(o.source, o.login)
+	renewed, err := file.Stat()
 	old, missing := os.Stat(real)
-	if err != nil || missing != nil || !renewed.Mode().IsRegular() || renewed.Size() > 1<<20 || old.ModTime().After(renewed.ModTime()) {
+	if err != nil || missing != nil || !renewed.Mode().IsRegular() || old.ModTime().After(renewed.ModTime()) {
 		return nil
 	}
-	data, err := private.ReadFile(name)
-	if err != nil {
+	data, err := io.ReadAll(io.LimitReader(file, 1<<20))
+	if err != nil || !json.Valid(data) { // It may be half written.
 		return err
 	}
 	return os.WriteFile(real, data, 0o600)

@@ -20,6 +20,7 @@ func (p *plugin) Run(ctx context.Context, t *executor.Turn) error {
 		err = p.classify(err, executor.NotStarted)
 	} else if ctx.Err() == nil {
 		err = p.converse(ctx, s.agent, t)
+		s.agent.cell.keepLogin(p.config.Log) // now, since a plugin that is killed saves nothing
 	}
 	if s.agent != nil && !s.agent.alive() {
 		s.clear()

@@ -132,7 +132,7 @@ func TestSettings(t *testing.T) {
 func TestOnlyARenewedLoginLeavesAnOverlay(t *testing.T) {
 	source := rig.Dir(t)
 	login, config := rig.WriteFile(t, filepath.Join(source, "login"), "old"), rig.WriteFile(t, filepath.Join(source, "config"), "old")
-	secret := rig.WriteFile(t, filepath.Join(rig.Dir(t), "login"), "secret")
+	secret := rig.WriteFile(t, filepath.Join(rig.Dir(t), "login"), `"secret"`)
 	p := &plugin{profile: profile{overlay: overlay{variable: "AGENT_HOME", source: source, login: "login"}}}
 	after := func(agent func(dir string)) string {
 		c, err := p.newCell(terms{mode: sandbox.ReadOnly})
@@ -144,8 +144,9 @@ func TestOnlyARenewedLoginLeavesAnOverlay(t *testing.T) {
 		return rig.ReadFile(t, login) + " " + rig.ReadFile(t, config)
 	}
 	equal(t, after(func(dir string) { rig.Check(t, os.Symlink(filepath.Dir(secret), dir)) }), "old old")
+	equal(t, after(func(dir string) { rig.WriteFile(t, filepath.Join(dir, "login"), `{"half`) }), "old old")
 	equal(t, after(func(dir string) {
-		rig.WriteFile(t, filepath.Join(dir, "login"), "new")
+		rig.WriteFile(t, filepath.Join(dir, "login"), "{}")
 		rig.WriteFile(t, filepath.Join(dir, "config"), "new")
-	}), "new old")
+	}), "{} old")
 }
