@@ -274,6 +274,21 @@ func TestAnAgentThatKeepsNoTasksStillHasASecondTurn(t *testing.T) {
 	want(t, c.ask("say it").Answer(), "say it #2")
 }
 
+func TestAnAgentThatNamesNoContextHasNoSecondTurn(t *testing.T) {
+	t.Parallel()
+	s := &stock{before: func(w http.ResponseWriter, r *http.Request) bool {
+		if !calls(r, "Send") {
+			return false
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(w, `data: {"jsonrpc":"2.0","id":"1","result":{"message":{"messageId":"m","role":"ROLE_AGENT","parts":[{"text":"hi"}]}}}`+"\n\n")
+		return true
+	}}
+	c := connect(t, rig.Map{"url": s.start(t).URL})
+	want(t, c.ask("first").Answer(), "hi")
+	wantError(t, c.begin("second").wait(), executor.ContextLost, "named no context")
+}
+
 func TestAnAnswerInAnotherContextIsLostHistory(t *testing.T) {
 	t.Parallel()
 	s := (&stock{before: func(_ http.ResponseWriter, r *http.Request) bool {

@@ -28,7 +28,8 @@ func (r *remote) resume(ctx context.Context, thread string) (contextID string, w
 	var stray bool
 	switch {
 	case contextID == "":
-		err = a2a.ErrTaskNotFound
+		return "", nil, executor.Errorf(executor.ContextLost, "%s named no context, so it cannot continue this conversation", r.base.Host).
+			WithRemedy("start a new one")
 	case r.offer != nil: // A Pillion may have pruned the task, and knows its contexts.
 		var found struct{ ActiveTask a2a.TaskID }
 		err = r.getJSON(ctx, r.v1.JoinPath("contexts", url.PathEscape(contextID)), &found)

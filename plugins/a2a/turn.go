@@ -134,7 +134,7 @@ func (t *turn) bind(named a2a.TaskInfo) error {
 	if !t.begun && named.ContextID != "" && named.ContextID != t.ContextID {
 		return errOtherContext
 	}
-	if t.TaskInfo != known && t.ContextID != "" {
+	if t.TaskInfo != known || !t.begun && t.ContextID == "" { // With no context, the next turn is refused.
 		t.out.Bind(threadOf(t.TaskInfo))
 	}
 	return nil
