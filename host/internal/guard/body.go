@@ -10,8 +10,10 @@ import (
 	"time"
 )
 
-// GRPCPath is the only route that a gRPC call reaches. It must limit its own messages.
+// GRPCPath is the only route that a gRPC call reaches. It must check its messages' nesting itself.
 const GRPCPath = "/lf.a2a.v1.A2AService/"
+
+const grpcPrefix = 5 // bytes before a message
 
 const tooLong = "the request is longer than %d bytes (limits.body_bytes)"
 
@@ -24,14 +26,17 @@ func (g *Guard) limitBody(next http.Handler) http.Handler {
 		case IsGRPC(r) && !strings.HasPrefix(r.URL.Path, GRPCPath):
 			http.NotFound(w, r) // which a gRPC client reads as UNIMPLEMENTED
 			return
-		case r.ContentLength == 0 && (kind == "" || r.Method != http.MethodPost), IsGRPC(r):
+		case IsGRPC(r):
+			limit += grpcPrefix // its server refuses a longer message by that, in gRPC's own terms
+		case r.ContentLength == 0 && (kind == "" || r.Method != http.MethodPost):
 		case !isJSON(kind):
 			g.refuse(w, r, http.StatusUnsupportedMediaType, "the Content-Type must be application/json, not %.100q", kind)
 			return
 		case r.ContentLength > limit:
 			g.refuse(w, r, http.StatusRequestEntityTooLarge, tooLong, limit)
 			return
-		case r.ContentLength != 0:
+		}
+		if r.ContentLength != 0 {
 			r.Body = http.MaxBytesReader(w, &body{r.Body, http.NewResponseController(w), g.patience}, limit)
 		}
 		next.ServeHTTP(w, r)

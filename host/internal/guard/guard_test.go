@@ -143,3 +143,30 @@ func TestPatience(t *testing.T) {
 		}
 	})
 }
+
+func TestAGRPCBodyThatStopsOrNeverEnds(t *testing.T) {
+	t.Parallel()
+	g := newGuard(config.Config{})
+	g.patience = 500 * time.Millisecond
+	server := httptest.NewUnstartedServer(g.Wrap(g.Require(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, err := io.ReadAll(r.Body)
+		fmt.Fprint(w, err)
+	}))))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	defer server.Close()
+	server.Client().Timeout = 20 * time.Second
+	for want, size := range map[string]int{"timeout": 1, "too large": 1000} {
+		silence, end := io.Pipe()
+		r := httptest.NewRequest("POST", server.URL+GRPCPath+"SendMessage", io.MultiReader(strings.NewReader(strings.Repeat("x", size)), silence))
+		r.RequestURI, r.Header = "", http.Header{"Content-Type": {"application/grpc"}, "Authorization": {"Bearer client"}}
+		resp, err := server.Client().Do(r)
+		if end.Close(); err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := io.ReadAll(resp.Body); !strings.Contains(string(got), want) {
+			t.Errorf("%d bytes: got %q, want %q", size, got, want)
+		}
+		resp.Body.Close()
+	}
+}
