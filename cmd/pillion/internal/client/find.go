@@ -60,10 +60,14 @@ func leased(ctx context.Context, s config.Sources, reach func(context.Context, c
 }
 
 func find(ctx context.Context, s config.Sources, dir shared.Dir) (*Client, error) {
-	// A killed host leaves its host.json behind, and anyone may have its port by now.
+	// A killed host leaves its host.json behind, and anyone may have its port by now. The next host
+	// removes it on taking the lock, so the lock is looked at first.
+	if !host.Running(string(dir)) {
+		return nil, ErrNoHost
+	}
 	var at api.HostFile
 	data, err := os.ReadFile(filepath.Join(string(dir), "host.json"))
-	if err != nil || json.Unmarshal(data, &at) != nil || !host.Running(string(dir)) {
+	if err != nil || json.Unmarshal(data, &at) != nil {
 		return nil, ErrNoHost
 	}
 	launch, known := dir.Launch(at.URL)
