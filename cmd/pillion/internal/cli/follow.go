@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/pillion-dev/pillion/cmd/pillion/internal/client"
+	"github.com/pillion-dev/pillion/cmd/pillion/internal/daemon"
 	"github.com/pillion-dev/pillion/cmd/pillion/internal/display"
 	"github.com/pillion-dev/pillion/executor"
 	"github.com/pillion-dev/pillion/host/api"
@@ -44,13 +43,7 @@ func (a *app) newFollower(ctx context.Context) *follower {
 	f.abandoned, f.close = context.WithCancel(ctx)
 	f.interrupted, f.interrupt = context.WithCancel(f.abandoned)
 
-	// A closed pipe must be an error, which cancels the turn, and not the end of this process.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(signals, syscall.SIGHUP)
-	}
+	signals := daemon.StopSignals()
 	go func() {
 		defer signal.Stop(signals)
 		for _, react := range []func(){f.interrupt, f.close} {

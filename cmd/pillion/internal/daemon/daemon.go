@@ -116,16 +116,22 @@ func local(cfg config.Config) config.Config {
 	return cfg
 }
 
-// watchForEnd calls stop at the first signal. Its result is closed when there is no time to drain:
-// at a second signal, or when the parent has gone.
-func (d Daemon) watchForEnd(stop func()) <-chan struct{} {
-	// Otherwise a log line to a parent that has died would end the host on the spot.
+// StopSignals delivers the signals that ask this process to stop. It also makes writing to a closed
+// pipe an error, which would otherwise end the process on the spot.
+func StopSignals() chan os.Signal {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
+	return signals
+}
+
+// watchForEnd calls stop at the first signal. Its result is closed when there is no time to drain:
+// at a second signal, or when the parent has gone.
+func (d Daemon) watchForEnd(stop func()) <-chan struct{} {
+	signals := StopSignals()
 	hurry, hurryUp := context.WithCancel(context.Background())
 	go func() {
 		defer hurryUp()
