@@ -21,6 +21,9 @@ const (
 	readOnlyProfile  = "pillion-read-only"
 	workspaceProfile = "pillion-workspace"
 	threadProfile    = "pillion-thread" // workspaceProfile, with what depends on the cwd
+
+	// The first two have a twin with this suffix, for approved commands, which can write in Codex's home.
+	asking = "-asking"
 )
 
 // The access that a profile gives to a path.
@@ -75,32 +78,34 @@ func newPolicy(c executor.Config, home, binary string) (policy, error) {
 
 // flags define the profiles for the whole process, where exec can name them too.
 func (p policy) flags() []string {
-	readOnly := profile{Extends: ":read-only", Filesystem: map[string]any{}}
-	p.hide(readOnly)
+	profiles := map[string]profile{}
+	for _, suffix := range []string{"", asking} {
+		readOnly := profile{Extends: ":read-only", Filesystem: map[string]any{}}
+		p.hide(readOnly, suffix == asking)
 
-	workspace := profile{Extends: ":workspace", Filesystem: map[string]any{}, Network: map[string]bool{"enabled": p.network}}
-	workspace.give(writeAccess, slices.Concat(p.writable, p.anchors(p.roots()...))...)
-	workspace.give(readAccess, slices.Concat(p.protected, p.own)...)
-	p.hide(workspace)
+		workspace := profile{Extends: ":workspace", Filesystem: map[string]any{}, Network: map[string]bool{"enabled": p.network}}
+		workspace.give(writeAccess, slices.Concat(p.writable, p.anchors(p.roots()...))...)
+		workspace.give(readAccess, slices.Concat(p.protected, p.own)...)
+		p.hide(workspace, suffix == asking)
 
+		profiles[readOnlyProfile+suffix], profiles[workspaceProfile+suffix] = readOnly, workspace
+	}
 	var text strings.Builder
-	_ = toml.NewEncoder(&text).SetTablesInline(true).Encode(map[string]map[string]profile{ // It always encodes.
-		"permissions": {readOnlyProfile: readOnly, workspaceProfile: workspace},
-	})
+	_ = toml.NewEncoder(&text).SetTablesInline(true).Encode(map[string]any{"permissions": profiles}) // It always encodes.
 	return []string{"-c", strings.TrimSpace(text.String()), "-c", `default_permissions="` + readOnlyProfile + `"`}
 }
 
-// hide names each secret by a pattern that matches only it. Codex matches a pattern before every
-// command, so a login is hidden from the moment that it exists, and needs no cover until then.
-func (p policy) hide(in profile) {
+// hide may name each secret by a pattern that matches only it. Codex then looks for the file before
+// every command, which takes time, but puts no cover in the place of one that is missing.
+func (p policy) hide(in profile, byPattern bool) {
 	for _, path := range p.hidden {
-		if slices.Contains(p.secrets, path) {
+		if byPattern && slices.Contains(p.secrets, path) {
 			_, size := utf8.DecodeLastRuneInString(path)
 			path = path[:len(path)-size] + "[" + path[len(path)-size:] + "]"
+			in.Filesystem["glob_scan_max_depth"] = 1
 		}
 		in.give(noAccess, path)
 	}
-	in.Filesystem["glob_scan_max_depth"] = 1
 }
 
 func (p profile) give(access string, paths ...string) {

@@ -194,6 +194,7 @@ func TestAnApprovedCommandMeetsNoCover(t *testing.T) {
 		Hidden: []string{user + "/.config/pillion"}, Protected: []string{user + "/bin/plugin"},
 	}})
 	c := a.chat(t)
+	c.say("not yet asking")
 	secrets := []string{home + "/auth.json", home + "/" + dotEnvFile}
 	for _, mode := range []option{in(sandbox.ReadOnly), writing} {
 		turn := c.send("escalate touch ran; sleep 600", accepting, mode)
@@ -205,9 +206,10 @@ func TestAnApprovedCommandMeetsNoCover(t *testing.T) {
 
 	// A login that comes later is hidden at once.
 	read := "cat '" + strings.Join(secrets, "' '") + "'"
-	for _, path := range secrets {
-		rig.WriteFile(t, path, `{"late":"secret"}`)
-	}
+	equal(t, a.operate(t, executor.Call{}, loginOperation, `{"apiKey":"secret"}`), "{}")
+	a.hear(t, executor.TopicStatus)
+	contains(t, rig.ReadFile(t, secrets[0]), "secret")
+	rig.WriteFile(t, secrets[1], "LATE=secret")
 	for _, mode := range []option{writing, in(sandbox.ReadOnly)} {
 		seen := c.say("exec "+read+" '"+home+"/config.toml'", mode).Answer()
 		contains(t, seen, "model_provider")

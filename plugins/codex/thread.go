@@ -18,10 +18,11 @@ import (
 // A thread is one that Codex has loaded for a conversation. Once loaded is closed, it belongs to
 // the conversation's running turn.
 type thread struct {
-	loaded chan struct{}
-	err    error
-	id     string
-	config threadConfig
+	loaded  chan struct{}
+	err     error
+	id      string
+	profile string
+	config  threadConfig
 
 	bound string       // the id, once the host knows it
 	mode  sandbox.Mode // of the last turn
@@ -49,7 +50,7 @@ func (s *server) load(ctx context.Context, t *executor.Turn) (*thread, error) {
 		return nil, err
 	}
 	if th != nil {
-		if th.bound == t.Conversation.Thread && !th.narrowedBy(t) && reflect.DeepEqual(th.config, setup.Config) {
+		if th.bound == t.Conversation.Thread && !th.narrowedBy(t) && th.profile == setup.Permissions && reflect.DeepEqual(th.config, setup.Config) {
 			return th, nil
 		}
 		if t.Conversation.Thread != "" && (s.Ephemeral || s.legacy) {
@@ -62,7 +63,7 @@ func (s *server) load(ctx context.Context, t *executor.Turn) (*thread, error) {
 		}
 	}
 
-	th = &thread{loaded: make(chan struct{}), config: setup.Config, bound: t.Conversation.Thread}
+	th = &thread{loaded: make(chan struct{}), profile: setup.Permissions, config: setup.Config, bound: t.Conversation.Thread}
 	s.mu.Lock()
 	s.threads[t.Conversation.ID] = th
 	s.mu.Unlock()
@@ -136,6 +137,12 @@ func (s *server) setup(ctx context.Context, t *executor.Turn) (setup threadSetup
 		setup.Sandbox = "read-only"
 	} else {
 		setup.Permissions, setup.Config.Profile = readOnlyProfile, s.policy.at(t.Conversation.Cwd)
+		if t.Approvals || s.Ephemeral || s.KeepCommands { // Those two have too much to lose by a reload.
+			setup.Permissions += asking
+			if setup.Config.Profile != nil {
+				setup.Config.Profile.Extends += asking
+			}
+		}
 	}
 	return setup, nil
 }
