@@ -7,7 +7,6 @@ import (
 	a2agrpc "github.com/a2aproject/a2a-go/v2/a2agrpc/v1"
 	a2apb "github.com/a2aproject/a2a-go/v2/a2apb/v1"
 	"google.golang.org/grpc"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/pillion-dev/pillion/host/api"
 )
@@ -15,16 +14,20 @@ import (
 // serveGRPC makes a server for each call. One that never listens is only a table of methods, and
 // so it always has the current limit.
 func (f *Face) serveGRPC(c *call, w http.ResponseWriter, r *http.Request) {
+	wire := new(codec)
 	server := grpc.NewServer(
 		grpc.MaxRecvMsgSize(int(f.core.Config().Limits.BodyBytes)),
-		grpc.ForceServerCodec(orderedCodec{}),
+		grpc.ForceServerCodec(wire),
 		grpc.UnaryInterceptor(func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (_ any, err error) {
 			defer f.survive(&err)
+			if wire.refusal != nil {
+				return nil, wire.refusal
+			}
 			return next(ctx, req)
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) (err error) {
 			defer f.survive(&err)
-			return next(service, stream)
+			return next(service, checkedStream{stream, wire})
 		}),
 	)
 	defer server.Stop()
@@ -37,19 +40,6 @@ func (f *Face) survive(err *error) {
 	if cause := recover(); cause != nil {
 		*err = f.panicked(cause)
 	}
-}
-
-// An orderedCodec sorts maps, as JSON does, so that an event has the same bytes on every stream.
-type orderedCodec struct{}
-
-func (orderedCodec) Name() string { return "proto" }
-
-func (orderedCodec) Marshal(v any) ([]byte, error) {
-	return proto.MarshalOptions{Deterministic: true}.Marshal(v.(proto.Message))
-}
-
-func (orderedCodec) Unmarshal(data []byte, v any) error {
-	return proto.Unmarshal(data, v.(proto.Message))
 }
 
 // A grpcService refuses the data that the SDK would turn into an empty object.

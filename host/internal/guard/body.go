@@ -10,12 +10,15 @@ import (
 	"time"
 )
 
-// GRPCPath is the only route that a gRPC call reaches. It must check its messages' nesting itself.
+// GRPCPath is the only route that a gRPC call reaches. It must check its messages' nesting and values itself.
 const GRPCPath = "/lf.a2a.v1.A2AService/"
 
 const grpcPrefix = 5 // bytes before a message
 
 const tooLong = "the request is longer than %d bytes (limits.body_bytes)"
+
+// MaxValues bounds what decoding a body costs: each value, however short, takes hundreds of bytes.
+const MaxValues = 250_000
 
 // limitBody refuses by the headers alone.
 func (g *Guard) limitBody(next http.Handler) http.Handler {
@@ -58,13 +61,16 @@ func (g *Guard) readBody(next http.Handler) http.Handler {
 		limits := g.options.Config().Limits
 		data, err := io.ReadAll(r.Body)
 		data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+		depth, values := measure(data)
 		switch _, long := errors.AsType[*http.MaxBytesError](err); {
 		case long:
 			g.refuse(w, r, http.StatusRequestEntityTooLarge, tooLong, limits.BodyBytes)
 		case err != nil:
 			g.refuse(w, r, http.StatusBadRequest, "the request did not arrive whole: %v", err)
-		case Nesting(data) > limits.Nesting:
+		case depth > limits.Nesting:
 			g.refuse(w, r, http.StatusBadRequest, "the request's JSON is nested deeper than %d levels (limits.nesting)", limits.Nesting)
+		case values > MaxValues:
+			g.refuse(w, r, http.StatusBadRequest, "the request's JSON has more than %d values; send large data as text or as a file", MaxValues)
 		default:
 			r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(data)), int64(len(data))
 			next.ServeHTTP(w, r)
@@ -73,7 +79,13 @@ func (g *Guard) readBody(next http.Handler) http.Handler {
 }
 
 // Nesting returns how deep the arrays and objects of a JSON text go.
-func Nesting(data []byte) (deepest int) {
+func Nesting(data []byte) int {
+	deepest, _ := measure(data)
+	return deepest
+}
+
+// measure also counts the values inside them, taking an empty one to hold one.
+func measure(data []byte) (deepest, values int) {
 	depth, quoted := 0, false
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {
@@ -83,14 +95,17 @@ func Nesting(data []byte) (deepest int) {
 			if c == '\\' {
 				i++
 			}
+		case c == ',':
+			values++
 		case c == '{' || c == '[':
+			values++
 			depth++
 			deepest = max(deepest, depth)
 		case c == '}' || c == ']':
 			depth--
 		}
 	}
-	return deepest
+	return deepest, values
 }
 
 // A body gives up on a client that stops sending.

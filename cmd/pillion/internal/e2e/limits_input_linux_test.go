@@ -109,6 +109,24 @@ func TestInputPastEachLimit(t *testing.T) {
 		wantRefusal(t, rig.GRPC.Client(t, h.API), rig.Message("", rig.With(a2a.NewDataPart(deep))), a2a.ErrInvalidParams, "limits.nesting")
 	})
 
+	t.Run("a body of tiny values", func(t *testing.T) {
+		values := strings.Repeat(`{"":0},`, 2<<20) + "0"
+		for path, body := range map[string]string{
+			"/a2a/rest/message:send": `{"message": {"metadata": {"a": [` + values + `]}}}`,
+			"/v1/markdown":           `{"texts": [` + values + `]}`,
+		} {
+			wantHTTPRefusal(t, h.Do(t, http.MethodPost, path, body), http.StatusBadRequest, "250000 values")
+		}
+		c, m := rig.GRPC.Client(t, h.API), rig.Message("", rig.With(a2a.NewDataPart(rig.Map{"a": make([]any, 250_000)})))
+		_, sent := c.SendMessage(t.Context(), m)
+		var streamed error
+		for _, err := range c.SendStreamingMessage(t.Context(), m) {
+			streamed = err
+		}
+		wantA2AError(t, sent, a2a.ErrInvalidParams, "250000 values")
+		wantA2AError(t, streamed, a2a.ErrInvalidParams, "250000 values")
+	})
+
 	t.Run("a message", func(t *testing.T) {
 		textLimit := untilListed(t, h.API, rig.CodexID, catalog.Ready).TextLimit
 		var parts []*a2a.Part
