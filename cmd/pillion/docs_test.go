@@ -140,8 +140,8 @@ func (r reader) check(t *testing.T, s snippet) {
 			quotes(t, strings.TrimSpace(line), "examples/picker/index.html")
 		}
 	case "nginx":
-		// That test has its own addresses, and no turn that takes an hour.
-		theirs := strings.NewReplacer("/agents/", "/agents/ours/", "http://127.0.0.1:7420", "%s", "proxy_read_timeout 1h;", "")
+		// That test has its own addresses.
+		theirs := strings.NewReplacer("/agents/", "/agents/ours/", "http://127.0.0.1:7420", "%s")
 		directives := strings.Fields(regexp.MustCompile("#.*").ReplaceAllString(theirs.Replace(s.code), ""))
 		quotes(t, strings.Join(directives, " "), "cmd/pillion/internal/e2e/a2a_network_test.go")
 	case "json":

@@ -102,7 +102,7 @@ func TestA2ABehindNginx(t *testing.T) {
 			access_log off; client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
 			server {
 				listen %s;
-				location /agents/ours/ { proxy_pass %s/; proxy_http_version 1.1; client_max_body_size 32m; }
+				location /agents/ours/ { proxy_pass %s/; proxy_http_version 1.1; client_max_body_size 32m; proxy_read_timeout 1h; }
 			}
 		}`, ln.Addr(), h.URL))
 	program, err := exec.LookPath("nginx")
