@@ -214,3 +214,22 @@ func TestSharedHostReadsRelativePathsAsItsStarterDoes(t *testing.T) {
 	rig.API{URL: host.URL, Token: strings.TrimSpace(u.ok(t, "token"))}.Get(t, "/v1/host", &got)
 	equal(t, strings.Join(got.Workspaces, ","), u.dir)
 }
+
+func TestSharedHostRunsNothingUnderAnothersAccount(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, rig.Options{NoCodex: true, Config: rig.Map{"executors": rig.Map{
+		"echo": rig.Map{"plugin": rig.Build(t, "./examples/echo"), "pass_env": []string{"MY_KEY"}},
+	}}}).with("CODEX_HOME=/first", "MY_KEY=first")
+	open := u.begin(t, "open", "--print").await(t, "The host stays")
+	first, _ := u.sharedHost(t)
+	other := u.with("CODEX_HOME=/second", "MY_KEY=second")
+	other.begin(t, "run", "hi").exits(t, 2, "another CODEX_HOME and MY_KEY", "--standalone")
+	equal(t, u.with("UNRELATED=1").ok(t, "run", "same"), "same\n")
+
+	rig.Check(t, open.cmd.Process.Signal(os.Interrupt))
+	open.exits(t, 0)
+	equal(t, other.ok(t, "run", "idle"), "idle\n")
+	if second, _ := u.sharedHost(t); second.PID == first.PID {
+		t.Error("the turn ran on the first host")
+	}
+}

@@ -42,7 +42,7 @@ func (a *app) login() *cobra.Command {
   pillion login --param method=device_code
   pillion login --secret apiKey < key.txt`,
 		Args: cobra.NoArgs,
-		RunE: a.withHost(func(ctx context.Context, c *client.Client, _ []string) error { return l.run(ctx, c, id) }),
+		RunE: func(cmd *cobra.Command, _ []string) error { return l.run(cmd.Context(), id) },
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&id, "executor", "e", "", "the executor's `id`")
@@ -53,7 +53,12 @@ func (a *app) login() *cobra.Command {
 	return cmd
 }
 
-func (l *login) run(ctx context.Context, c *client.Client, id string) error {
+func (l *login) run(ctx context.Context, id string) error {
+	c, err := client.ConnectAsCaller(ctx, l.sources)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
 	e, err := c.Executor(ctx, id)
 	if err != nil {
 		return err

@@ -55,7 +55,7 @@ Exit codes: 0 completed, 1 failed, 2 refused (nothing ran), 3 completed with dec
 	flags.StringVar(&r.contextID, "context", "", "continue the conversation with this `id`")
 	flags.BoolVarP(&r.resume, "continue", "c", false, "continue this folder's latest conversation")
 	flags.StringArrayVarP(&r.attach, "attach", "a", nil, "send a `file` with the prompt; repeat it for more")
-	flags.BoolVar(&r.standalone, "standalone", false, "use a private host that ends with this command and keeps nothing")
+	flags.BoolVar(&r.standalone, "standalone", false, "use a private host that ends with this command and stores no task")
 	flags.StringVar(&r.url, "url", "", "call the A2A agent at this `address` instead")
 	flags.StringVar(&r.tokenFile, "token-file", "", "the `file` that holds the token for --url")
 	cmd.MarkFlagsMutuallyExclusive("context", "continue", "standalone")
@@ -113,7 +113,7 @@ func (r *runner) connect(ctx context.Context) (c *client.Client, stop func(), er
 			stop()
 		}
 	default:
-		c, err = client.Connect(ctx, r.sources)
+		c, err = client.ConnectAsCaller(ctx, r.sources)
 	}
 	return c, stop, err
 }

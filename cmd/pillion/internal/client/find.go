@@ -35,6 +35,33 @@ func Connect(ctx context.Context, s config.Sources) (*Client, error) {
 	return leased(ctx, s, findOrStart)
 }
 
+// ConnectAsCaller is Connect for work that must be done under this process's own login and keys. A
+// shared host that was started with others is replaced if it is idle, and else refused.
+func ConnectAsCaller(ctx context.Context, s config.Sources) (*Client, error) {
+	stateDir, err := s.StateDir()
+	if err != nil {
+		return nil, err
+	}
+	for dir, dismissed := shared.Dir(stateDir), false; ; dismissed = true {
+		c, err := Connect(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		launch, _ := dir.Launch(c.URL)
+		others := launch.Account.Differences()
+		if len(others) == 0 {
+			return c, nil
+		}
+		if c.Close(); dismissed {
+			return nil, api.Errorf(api.Invalid, "the shared host is in use, and was started with another %s; wait for it, or use run --standalone or another --state-dir",
+				strings.Join(others, " and "))
+		}
+		brief, cancel := context.WithTimeout(ctx, 3*time.Second)
+		dir.Dismiss(brief)
+		cancel()
+	}
+}
+
 func leased(ctx context.Context, s config.Sources, reach func(context.Context, config.Sources, shared.Dir) (*Client, error)) (*Client, error) {
 	stateDir, err := s.StateDir()
 	if err != nil {

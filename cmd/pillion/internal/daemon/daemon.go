@@ -82,7 +82,11 @@ func (d Daemon) Serve(ctx context.Context) error {
 		return err
 	}
 	file, _, _ := d.Sources.Locate()
-	if err := dir.Record(shared.Launch{URL: url, Config: file, CertFile: cfg.TLS.CertFile}); err != nil {
+	launch := shared.Launch{URL: url, Config: file, CertFile: cfg.TLS.CertFile}
+	if d.Shared {
+		launch.Account = shared.OwnAccount(cfg.Executors)
+	}
+	if err := dir.Record(launch); err != nil {
 		return err
 	}
 	started()

@@ -4,7 +4,7 @@
 //   - Every client holds a share of the lease. The host takes all of it before it stops, so it
 //     never stops under a client, and a client that comes too late waits until it has gone.
 //   - Whoever starts a host holds the starter's lock. If that is held while the shared host is
-//     idle, pillion serve is waiting to take over.
+//     idle, another is waiting to take over.
 //   - The shared host holds its own lock while it lives.
 package shared
 
@@ -79,6 +79,18 @@ func (d Dir) Hosting(ctx context.Context) (release func(), err error) {
 	return d.take(ctx, hostFile, (*flock.Flock).TryLockContext)
 }
 
+// Dismiss has an idle shared host stop now, and waits until it has or ctx ends.
+func (d Dir) Dismiss(ctx context.Context) {
+	release, err := d.Starting(ctx)
+	if err != nil {
+		return
+	}
+	defer release()
+	if gone, err := d.Hosting(ctx); err == nil {
+		gone()
+	}
+}
+
 // Hosted reports whether a shared host is alive.
 func (d Dir) Hosted() bool { return d.held(hostFile) }
 
@@ -115,6 +127,8 @@ type Launch struct {
 	URL      string `json:"url"`
 	Config   string `json:"config,omitempty"`
 	CertFile string `json:"certFile,omitempty"`
+
+	Account Account `json:"account,omitempty"` // of a shared host
 }
 
 // Record describes the host that has just started.
