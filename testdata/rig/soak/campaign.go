@@ -29,13 +29,13 @@ func run(t rig.T, s settings) *record {
 	c := &campaign{T: t, record: &record{settings: s, actions: map[string]int{}}}
 	c.start()
 	began, stopListening := time.Now(), c.listenToModel()
-	warmUp, calm := s.turns/20, s.turns/10
+	warmUp, calm := s.leastTurns/20, s.leastTurns/10
 
 	c.converse(func() { c.awaitTurns(max(warmUp, s.clients)) })
 	c.baseline = c.atRest(usage.idle)
 	c.converse(func() {
-		c.withQuickLoads(func() { c.injectFaults(s.turns - calm) })
-		c.awaitTurns(max(s.turns, int(c.ended.Load())+calm))
+		c.withQuickLoads(func() { c.injectFaults(s.leastTurns - calm) })
+		c.awaitTurns(max(s.leastTurns, int(c.ended.Load())+calm))
 	})
 	c.final = c.atRest(func(u usage) bool { return len(u.beyond(c.baseline)) == 0 })
 

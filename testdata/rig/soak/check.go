@@ -160,7 +160,7 @@ func (j judge) checkOutcome(t *turn) {
 			j.breach(truthful, "%v was cancelled unasked", t.mark)
 		}
 	case api.Failed:
-		if e := task.Turn.Error; e == nil || !(t.doomed && e.Code == executor.ModelError) && !j.excused(task) {
+		if e := task.Turn.Error; e == nil || !j.excused(t, task) {
 			j.breach(truthful, "%v (task %s) failed with no fault to blame: %+v", t.mark, task.ID, e)
 		}
 	}
@@ -169,8 +169,11 @@ func (j judge) checkOutcome(t *turn) {
 // silence is how a task fails when a process has missed its deadline, as it can on a busy machine.
 var silence = regexp.MustCompile(`froze|not answer|no answer|did not stop`)
 
-// excused reports whether a fault explains a task's failure.
-func (j judge) excused(task api.Task) bool {
+// excused reports whether the script or a fault explains a task's failure.
+func (j judge) excused(t *turn, task api.Task) bool {
+	if task.Turn.Error.Code == executor.ModelError {
+		return t.doomed
+	}
 	if !slices.Contains([]executor.Code{executor.OutcomeUnknown, executor.NotStarted, executor.Unavailable}, task.Turn.Error.Code) {
 		return false
 	}

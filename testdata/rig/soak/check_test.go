@@ -91,7 +91,7 @@ func TestEachCheckCanFail(t *testing.T) {
 		},
 		nothingLost: {
 			"text":                func(r *record) { r.sightings[6].items[0].text = r.turns[3].answer + "more" },
-			"an item":             func(r *record) { r.sightings[6].items = append(r.sightings[7].items, item{}) },
+			"an item":             func(r *record) { r.sightings[6].items = make([]item, 2) },
 			"text before the end": func(r *record) { r.sightings[1].items = r.sightings[0].items },
 			"a message":           func(r *record) { r.sightings[0].history = []string{plain.String(), "another"} },
 			"a task":              func(r *record) { r.sightings[0].turn = mark{9, 9} },

@@ -63,7 +63,7 @@ func (c *conversation) message(m mark, steps ...string) (_ *a2a.Message, answer 
 func (c *conversation) begin(t *turn, steps ...string) (message *a2a.Message, v *view) {
 	t.mark = c.nextMark()
 	message, t.answer = c.message(t.mark, steps...)
-	c.add(func() { c.record.turns = append(c.record.turns, t) })
+	c.add(func() { c.turns = append(c.turns, t) })
 	return message, &view{sighting: sighting{turn: t.mark}}
 }
 

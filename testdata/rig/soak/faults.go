@@ -53,15 +53,15 @@ func schedule(dice *rand.Rand, n int) []cause {
 // injectFaults spreads the faults over the turns from now until that many have ended.
 func (c *campaign) injectFaults(until int) {
 	dice, first := rand.New(rand.NewPCG(c.seed, 0)), int(c.ended.Load())
-	for i, cause := range schedule(dice, c.settings.faults) {
+	for i, cause := range schedule(dice, c.faultCount) {
 		if !cause.sudden || dice.IntN(5) > 0 {
 			// More turns than the last fault can have ended, so that new ones are running.
-			c.awaitTurns(max(first+(until-first)*(i+1)/c.settings.faults, int(c.ended.Load())+c.clients+1))
+			c.awaitTurns(max(first+(until-first)*(i+1)/c.faultCount, int(c.ended.Load())+c.clients+1))
 		}
 		time.Sleep(time.Duration(dice.IntN(100)) * time.Millisecond)
 		from := time.Now()
 		cause.inject(c, rand.New(rand.NewPCG(c.seed, dice.Uint64())))
-		c.record.faults = append(c.record.faults, fault{cause.name, cause.harmless, from, time.Now()})
+		c.faults = append(c.faults, fault{cause.name, cause.harmless, from, time.Now()})
 		if (i+1)%20 == 0 {
 			c.Logf("%d faults, %d turns", i+1, c.ended.Load())
 		}

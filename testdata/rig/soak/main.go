@@ -16,21 +16,21 @@ import (
 )
 
 type settings struct {
-	seed                   uint64
-	turns, faults, clients int
-	silence                time.Duration
+	seed                            uint64
+	leastTurns, faultCount, clients int
+	silence                         time.Duration
 }
 
 func main() {
 	var s settings
 	flag.Uint64Var(&s.seed, "seed", 1, "fixes the faults and the conversations")
-	flag.IntVar(&s.turns, "turns", 5000, "the least number of turns")
-	flag.IntVar(&s.faults, "faults", 200, "the number of faults")
+	flag.IntVar(&s.leastTurns, "turns", 5000, "the least number of turns")
+	flag.IntVar(&s.faultCount, "faults", 200, "the number of faults")
 	flag.IntVar(&s.clients, "clients", 8, "the number of conversations at a time")
 	flag.DurationVar(&s.silence, "silence", 2*time.Second, "probe_timeout and rpc_timeout; raise it on a busy machine")
 	flag.Parse()
 	rig.Main(func(t rig.T) {
-		if s.turns < 1 || s.clients < 1 || s.faults < 0 || s.silence <= 0 {
+		if s.leastTurns < 1 || s.clients < 1 || s.faultCount < 0 || s.silence <= 0 {
 			t.Fatalf("-turns, -clients and -silence must be above zero, and -faults not below it")
 		}
 		var judged atomic.Bool
