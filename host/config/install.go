@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/pillion-dev/pillion/sandbox"
 )
 
 // A dropIn is a file in executors.d.
@@ -46,7 +48,7 @@ func (d dropIn) save() error {
 	if err != nil {
 		return err
 	}
-	path := realPath(d.path)
+	path := sandbox.FollowLinks(d.path)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

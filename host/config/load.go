@@ -201,8 +201,8 @@ func (l *loader) complete(c *Config, configured []string) {
 	if c.StateDir = cmp.Or(c.StateDir, l.env.stateDir(runtime.GOOS)); c.StateDir == "" {
 		l.add("state_dir", noHome)
 	}
-	if dir := realPath(cwd); !l.values.Exists("workspaces") && filepath.Dir(dir) != dir &&
-		!sandbox.Contains(dir, realPath(l.env.home())) && !sandbox.Contains(realPath(c.StateDir), dir) {
+	if dir := sandbox.FollowLinks(cwd); !l.values.Exists("workspaces") && filepath.Dir(dir) != dir &&
+		!sandbox.Contains(dir, sandbox.FollowLinks(l.env.home())) && !sandbox.Contains(sandbox.FollowLinks(c.StateDir), dir) {
 		c.Workspaces = []string{dir}
 	}
 	if _, ok := c.Executors[l.DefaultExecutor]; ok {

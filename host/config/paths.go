@@ -89,14 +89,3 @@ func (e environment) address(dir, listen string) string {
 	}
 	return listen
 }
-
-// realPath resolves the links in as much of an absolute path as exists.
-func realPath(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(realPath(parent), filepath.Base(path))
-	}
-	return path
-}

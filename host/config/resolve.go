@@ -42,7 +42,7 @@ func (c Config) resolve(env environment) (Config, problems) {
 
 	c.Workspaces = r.folders("workspaces", "", c.Workspaces)
 	for _, dir := range c.Workspaces {
-		if c.StateDir != "" && sandbox.Contains(realPath(c.StateDir), dir) {
+		if c.StateDir != "" && sandbox.Contains(sandbox.FollowLinks(c.StateDir), dir) {
 			r.add("workspaces", "%s lies in state_dir, which turns cannot read; move one of them", dir)
 		}
 	}
@@ -60,7 +60,7 @@ func (c Config) resolve(env environment) (Config, problems) {
 	var private []string
 	for _, path := range append(c.Private, c.TLS.KeyFile) {
 		if path = env.abs("", path); path != "" {
-			private = append(private, path, realPath(path))
+			private = append(private, path, sandbox.FollowLinks(path))
 		}
 	}
 	c.Private, c.SecretEnv = set(private), set(c.SecretEnv)
@@ -136,7 +136,7 @@ func (r *resolver) folders(key, dir string, paths []string) []string {
 		path = r.env.abs(dir, path)
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
 			r.add(key, "%q is not an existing folder; create it, or correct the path", path)
-		} else if path = realPath(path); !slices.Contains(folders, path) {
+		} else if path = sandbox.FollowLinks(path); !slices.Contains(folders, path) {
 			folders = append(folders, path)
 		}
 	}

@@ -111,7 +111,7 @@ func (w *watcher) follow(files, folders []string) (more bool) {
 	w.paths, w.folders = nil, nil
 	for _, folder := range folders {
 		if folder != "" {
-			w.folders = append(w.folders, realPath(folder))
+			w.folders = append(w.folders, sandbox.FollowLinks(folder))
 			files = append(slices.Clip(files), folder)
 		}
 	}
@@ -147,10 +147,10 @@ func (w *watcher) concerns(event fsnotify.Event) bool {
 
 // trail returns where a path leads, and each link that it passes, up to that many in a row.
 func trail(path string, links int) []string {
-	steps := []string{realPath(path)}
+	steps := []string{sandbox.FollowLinks(path)}
 	for step := path; links > 0 && filepath.Dir(step) != step; step = filepath.Dir(step) {
 		if target, err := os.Readlink(step); err == nil {
-			dir := realPath(filepath.Dir(step))
+			dir := sandbox.FollowLinks(filepath.Dir(step))
 			steps = append(steps, filepath.Join(dir, filepath.Base(step)))
 			steps = append(steps, trail(environment(nil).abs(dir, target), links-1)...)
 		}

@@ -119,9 +119,9 @@ func (p policy) admit(mode sandbox.Mode, cwd string) error {
 	switch {
 	case mode == sandbox.FullAccess:
 		return nil
-	case within(p.hidden, cwd):
+	case sandbox.AnyContains(p.hidden, cwd):
 		return executor.Errorf(executor.InvalidInput, "%s is hidden from sandboxed turns", cwd).WithRemedy("pick another cwd")
-	case mode == sandbox.WorkspaceWrite && (within(p.protected, cwd) || slices.Contains(p.own, cwd)):
+	case mode == sandbox.WorkspaceWrite && (sandbox.AnyContains(p.protected, cwd) || slices.Contains(p.own, cwd)):
 		return executor.Errorf(executor.InvalidInput, "%s holds configuration or programs that a sandboxed turn may not write", cwd).
 			WithRemedy("pick another cwd, or the read-only sandbox")
 	}
@@ -140,13 +140,13 @@ func (p policy) prepare(t *executor.Turn) error {
 		roots = append(p.roots(), t.Conversation.Cwd)
 	}
 	for _, path := range p.protected {
-		if within(roots, path) && !exists(path) {
+		if sandbox.AnyContains(roots, path) && !exists(path) {
 			return executor.Errorf(executor.NotStarted, "%s does not exist, and Codex cannot keep this turn from making it", path).
 				WithRemedy("put that program in place or take it out of the configuration, or use the read-only sandbox")
 		}
 	}
 	for _, dir := range p.folders {
-		if t.Approvals || within(roots, dir) { // An approved command may write anywhere else.
+		if t.Approvals || sandbox.AnyContains(roots, dir) { // An approved command may write anywhere else.
 			_ = os.MkdirAll(dir, 0o700) // If we cannot, neither can the turn.
 		}
 	}
@@ -180,7 +180,7 @@ func (p policy) at(cwd string) *profile {
 		at.give(readAccess, gitControls(dirs)...)
 	}
 	for _, path := range slices.Concat(p.protected, p.own) {
-		if within(roots, path) {
+		if sandbox.AnyContains(roots, path) {
 			at.give(readAccess, path)
 		}
 	}
@@ -196,7 +196,7 @@ func (p policy) anchors(roots ...string) (dirs []string) {
 	guarded := slices.Concat(p.hidden, p.protected, p.own)
 	for _, path := range guarded {
 		var above []string
-		for dir := filepath.Dir(path); dir != filepath.Dir(dir) && within(roots, filepath.Dir(dir)); dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(path); dir != filepath.Dir(dir) && sandbox.AnyContains(roots, filepath.Dir(dir)); dir = filepath.Dir(dir) {
 			switch name := filepath.Base(dir); {
 			case name == ".git", name == ".codex", name == ".agents", name == ".aws":
 				above = nil // Codex keeps these read-only in every root, and so they must stay.
@@ -216,20 +216,11 @@ func (p policy) roots() []string { return append(resolved("/tmp", os.TempDir()),
 func resolved(paths ...string) []string {
 	all := make([]string, len(paths))
 	for i, path := range paths {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			path = target
-		} else if parent := filepath.Dir(path); parent != path {
-			path = filepath.Join(resolved(parent)[0], filepath.Base(path))
-		}
-		all[i] = path
+		all[i] = sandbox.FollowLinks(path)
 	}
 	return all
 }
 
-func within(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return sandbox.Contains(dir, path) })
-}
-
 func outside(dirs, paths []string) []string {
-	return slices.DeleteFunc(paths, func(path string) bool { return within(dirs, path) })
+	return slices.DeleteFunc(paths, func(path string) bool { return sandbox.AnyContains(dirs, path) })
 }

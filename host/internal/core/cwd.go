@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/pillion-dev/pillion/catalog"
@@ -50,7 +49,7 @@ func (c *Core) reach(who api.Caller, path string) (resolved string, err error) {
 	} else {
 		resolved, err = sandbox.Roots(c.Config().Workspaces).Resolve(path)
 	}
-	if err == nil && within(*c.hidden.Load(), resolved) {
+	if err == nil && sandbox.AnyContains(*c.hidden.Load(), resolved) {
 		return "", api.Errorf(api.Invalid, "%s belongs to the host's own state or configuration, which no agent may see", path)
 	}
 	return resolved, err
@@ -58,9 +57,5 @@ func (c *Core) reach(who api.Caller, path string) (resolved string, err error) {
 
 // mayWorkIn judges a path that was resolved earlier, or none.
 func (c *Core) mayWorkIn(who api.Caller, cwd string) bool {
-	return who.Owner || cwd == "" || within(c.Config().Workspaces, cwd)
-}
-
-func within(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return sandbox.Contains(dir, path) })
+	return who.Owner || cwd == "" || sandbox.AnyContains(c.Config().Workspaces, cwd)
 }

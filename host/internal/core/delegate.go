@@ -114,5 +114,5 @@ func enforced(c config.Executor, e catalog.Executor) config.Executor {
 // reachesFurther reports whether workspace-write allows more on child than on parent.
 func reachesFurther(child, parent config.Executor) bool {
 	return child.Network && !parent.Network || child.GitWrite && !parent.GitWrite ||
-		slices.ContainsFunc(child.WritableRoots, func(root string) bool { return !within(parent.WritableRoots, root) })
+		slices.ContainsFunc(child.WritableRoots, func(root string) bool { return !sandbox.AnyContains(parent.WritableRoots, root) })
 }

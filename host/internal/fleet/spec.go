@@ -40,14 +40,14 @@ func (s spec) identity(cfg *config.Config) spec {
 	// Installing a plugin restarts the other executors only if their turns could replace it unnoticed.
 	writable := slices.Concat(cfg.Workspaces, s.config.WritableRoots)
 	s.start.Protected = slices.DeleteFunc(slices.Clone(s.start.Protected), func(path string) bool {
-		return pinned(cfg, path) || !slices.ContainsFunc(writable, func(dir string) bool { return sandbox.Contains(dir, path) })
+		return pinned(cfg, path) || !sandbox.AnyContains(writable, path)
 	})
 	return s
 }
 
 func pinned(cfg *config.Config, path string) bool {
 	for _, e := range cfg.Executors {
-		if e.IsPath() && resolve(e.Plugin) == path {
+		if e.IsPath() && sandbox.FollowLinks(e.Plugin) == path {
 			return e.SHA256 != ""
 		}
 	}
@@ -80,7 +80,7 @@ func Hidden(cfg *config.Config) []string {
 	var paths []string
 	for _, path := range slices.Concat([]string{cfg.StateDir}, cfg.Private, secretFiles(cfg)) {
 		if path != "" {
-			paths = append(paths, resolve(path))
+			paths = append(paths, sandbox.FollowLinks(path))
 		}
 	}
 	slices.Sort(paths)
@@ -111,23 +111,12 @@ func secretFiles(cfg *config.Config) (paths []string) {
 func protected(cfg *config.Config) []string {
 	paths := map[string]bool{}
 	if self, err := os.Executable(); err == nil {
-		paths[resolve(self)] = true
+		paths[sandbox.FollowLinks(self)] = true
 	}
 	for _, e := range cfg.Executors {
 		if e.IsPath() {
-			paths[resolve(e.Plugin)] = true
+			paths[sandbox.FollowLinks(e.Plugin)] = true
 		}
 	}
 	return slices.Sorted(maps.Keys(paths))
-}
-
-// resolve follows the links in as much of path as exists.
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if dir := filepath.Dir(path); dir != path {
-		return filepath.Join(resolve(dir), filepath.Base(path))
-	}
-	return path
 }
