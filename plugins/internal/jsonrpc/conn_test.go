@@ -70,6 +70,21 @@ func TestCallsFail(t *testing.T) {
 	}
 }
 
+func TestAnErrorInAnotherFormStillEndsItsCall(t *testing.T) {
+	p := newPeer(t, Config{})
+	calls := []*Pending{p.Go("a", nil), p.Go("b", nil), p.Go("c", nil)}
+	p.say(`{"id":1,"error":"no luck"}`, `{"error":{"code":"E_BAD","message":"no luck"},"id":2}`, `{"id":3,"result":1,"error":null}`)
+	p.out.Close()
+	for _, call := range calls[:2] {
+		if err := call.Wait(t.Context(), nil); !strings.Contains(fmt.Sprint(err), "no luck") {
+			t.Errorf("got %v", err)
+		}
+	}
+	if err := calls[2].Wait(t.Context(), nil); err != nil {
+		t.Errorf("a null error gave %v", err)
+	}
+}
+
 func TestAPeerThatDoesNotRead(t *testing.T) {
 	p := newPeer(t, Config{Timeout: 20 * time.Millisecond})
 	_ = p.Notify("stuck", nil)

@@ -46,6 +46,15 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+// errorIn reads a response's error. One in another form is quoted, since its call must still end.
+func errorIn(data view) *Error {
+	var e Error
+	if Raw(data).Decode(&e) != nil {
+		return &Error{Code: InternalError, Message: string(data)}
+	}
+	return &e
+}
+
 // A Request is the peer's. Only the first Reply or Refuse counts, and neither blocks.
 type Request struct {
 	ID     json.RawMessage // as the peer wrote it; it may equal an id of ours
@@ -88,7 +97,7 @@ type incoming struct {
 	Method string          `json:"method"`
 	Params view            `json:"params"`
 	Result view            `json:"result"`
-	Error  *Error          `json:"error"`
+	Error  view            `json:"error"`
 }
 
 func (m *incoming) hasID() bool { return len(m.ID) > 0 && string(m.ID) != "null" }

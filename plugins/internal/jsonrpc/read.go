@@ -59,8 +59,8 @@ func (c *Conn) deliver(data []byte) {
 		return
 	}
 	switch {
-	case m.Method == "" && m.Error != nil:
-		c.respond(m.ID, answer{err: m.Error})
+	case m.Method == "" && len(m.Error) > 0 && string(m.Error) != "null":
+		c.respond(m.ID, answer{err: errorIn(m.Error)})
 	case m.Method == "":
 		c.respond(m.ID, answer{result: Raw(bytes.Clone(m.Result))})
 	case m.hasID():
