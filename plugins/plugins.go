@@ -21,8 +21,8 @@ var all = []struct {
 	make func() executor.Executor
 }{
 	{codex.Info, func() executor.Executor { return codex.New() }},
-	{acp.Info, func() executor.Executor { return acp.New() }},
-	{a2a.Info, func() executor.Executor { return a2a.New() }},
+	{acp.Info, acp.New},
+	{a2a.Info, a2a.New},
 }
 
 // Main must be the first call in main. It returns at once, unless a host started this process as a
