@@ -92,7 +92,7 @@ func (s *stateDir) inOtherUse() bool {
 		return false
 	}
 	entries, _ := os.ReadDir(s.path)
-	return info.Mode()&fs.ModeSticky != 0 || slices.ContainsFunc(entries, fs.DirEntry.IsDir)
+	return info.Mode()&fs.ModeSticky != 0 && len(entries) > 0 || slices.ContainsFunc(entries, fs.DirEntry.IsDir)
 }
 
 func (s *stateDir) holder() string {

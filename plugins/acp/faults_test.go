@@ -115,11 +115,11 @@ func TestThreadsArePagedAndSearched(t *testing.T) {
 	t.Parallel()
 	h := launch(t, setup{agent: fakeAgent(t)})
 	for query, want := range map[executor.ThreadQuery]string{
-		{Limit: 2}:              "3 in /w;2 in /w;2",
-		{Limit: 2, Cursor: "2"}: "1 in /w;",
-		{Search: "title 2"}:     "2 in /w;",
-		{ID: "1"}:               "1 in /w;",
-		{ID: "1 in /w"}:         "1 in /w;",
+		{Limit: 2}:              "3;2;2",
+		{Limit: 2, Cursor: "2"}: "1;",
+		{Search: "title 2"}:     "2;",
+		{ID: "1"}:               "1;",
+		{ID: "1 in /w"}:         "1;",
 		{ID: "4"}:               "",
 	} {
 		page, err := h.Threads(t.Context(), query)

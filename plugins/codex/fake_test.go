@@ -20,7 +20,7 @@ import (
 // each reply that it gets as a delta of the message "m".
 func serveFake() {
 	lines := bufio.NewScanner(os.Stdin)
-	for thread := ""; lines.Scan(); {
+	for thread, closing := "", true; lines.Scan(); {
 		var m struct {
 			ID     int
 			Method string
@@ -46,6 +46,12 @@ func serveFake() {
 			fmt.Printf(`{"id":%d,"error":{"code":-32603,"message":"offline"}}`+"\n", m.ID)
 		case "thread/start":
 			reply(fmt.Sprintf(`{"thread":{"id":"thread-%d"}}`, m.ID))
+		case "thread/resume":
+			if closing = !closing; closing {
+				reply("{}")
+			} else {
+				fmt.Printf(`{"id":%d,"error":{"code":-32600,"message":"thread is closing; retry"}}`+"\n", m.ID)
+			}
 		case "turn/start":
 			thread = m.Params.ThreadID
 			reply(`{"turn":{"id":"t"}}`)
@@ -99,6 +105,9 @@ func TestAStrangeCodex(t *testing.T) {
 		delta(`"of no item"`), begunMessage, delta(`"draft"`), completedItem(`{"type":"agentMessage","id":"m","text":"final","new":1}`),
 		delta(`"late"`), done))
 	equal(t, got.Items(), []executor.Item{{ID: "answer-1", Detail: executor.Answer{}, Text: "final", Status: executor.Completed}})
+
+	rig.Check(t, a.Release(t.Context(), c.Conversation))
+	c.say(done) // Its first resume is refused, as by a Codex that is still closing the thread.
 
 	contains(t, c.fails(executor.Internal, ended(`"paused"`)).Message, "paused")
 	c.fails(executor.Internal, ended(`"interrupted"`))

@@ -84,8 +84,14 @@ func (s *server) open(id string, setup threadSetup, tools []dynamicTool) (string
 		started, err := threadStart.call(context.Background(), s, threadStartParams{setup, s.Ephemeral, tools})
 		return started.Thread.ID, err
 	}
-	// Codex stores a thread's tools with it.
-	return id, threadResume.do(context.Background(), s, threadLoadParams{threadRef{id}, setup, true})
+	// Codex stores a thread's tools with it. It reports a thread closed a moment before it is.
+	for deadline := time.Now().Add(s.timeout); ; time.Sleep(5 * time.Millisecond) {
+		err := threadResume.do(context.Background(), s, threadLoadParams{threadRef{id}, setup, true})
+		refusal, refused := errors.AsType[*jsonrpc.Error](err)
+		if !refused || !strings.Contains(refusal.Message, "is closing") || time.Now().After(deadline) {
+			return id, err
+		}
+	}
 }
 
 // threadOf returns the conversation's loaded thread, or nil.
