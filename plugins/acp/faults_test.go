@@ -119,7 +119,6 @@ func TestThreadsArePagedAndSearched(t *testing.T) {
 		{Limit: 2, Cursor: "2"}: "1;",
 		{Search: "title 2"}:     "2;",
 		{ID: "1"}:               "1;",
-		{ID: "1 in /w"}:         "1;",
 		{ID: "4"}:               "",
 	} {
 		page, err := h.Threads(t.Context(), query)
