@@ -4,6 +4,7 @@ package plugins
 
 import (
 	"os"
+	"runtime"
 
 	"github.com/pillion-dev/pillion/executor"
 	"github.com/pillion-dev/pillion/plugins/a2a"
@@ -34,6 +35,8 @@ func Main() {
 	}
 	for _, p := range all {
 		if info := p.info(); info.Name == os.Args[2] {
+			// It only passes messages on. With one thread, no hand-over has to wake another.
+			runtime.GOMAXPROCS(1)
 			executor.Serve(info, p.make())
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // Codex has two ways to name a sandbox. A profile can hide and protect paths, but the Codex CLI
 // cannot resume a thread that was left on one of ours. A sandboxPolicy keeps the hidden paths of
 // the profile before it, and nothing else. So threads load on a profile, and a turn names one only
-// where a sandboxPolicy would be too wide.
+// where a sandboxPolicy would be too wide or slow. The thread leaves it after that turn.
 const (
 	readOnlyProfile  = "pillion-read-only"
 	workspaceProfile = "pillion-workspace"

@@ -82,11 +82,15 @@ func TestGuardedPathsInsideTheWorkspace(t *testing.T) {
 	equal(t, rig.ReadFile(t, plugin), "mine")
 
 	// The Codex CLI cannot resume a thread whose last settings name a profile that it lacks.
-	c.release()
-	rollouts, _ := filepath.Glob(a.home + "/sessions/*/*/*/*" + c.Thread + "*")
-	rollout := rig.ReadFile(t, rollouts[0])
-	contains(t, rollout, threadProfile)
-	lacks(t, rollout[strings.LastIndex(rollout, "thread_settings_applied"):], threadProfile)
+	reading := a.chat(t)
+	reading.say("hello")
+	for profile, c := range map[string]*chat{threadProfile: c, readOnlyProfile: reading} {
+		c.release()
+		rollouts, _ := filepath.Glob(a.home + "/sessions/*/*/*/*" + c.Thread + "*")
+		rollout := rig.ReadFile(t, rollouts[0])
+		contains(t, rollout, profile)
+		lacks(t, rollout[strings.LastIndex(rollout, "thread_settings_applied"):], profile)
+	}
 }
 
 func TestWidenedWorkspace(t *testing.T) {

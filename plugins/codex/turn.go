@@ -76,8 +76,8 @@ func (s *server) run(ctx context.Context, t *executor.Turn, steers <-chan steer)
 	var stop func()
 	r.inbox, stop = s.listen(th.id) // before the call, whose answer may come after the first events
 	defer stop()
-	th.mode, th.cwd = t.Sandbox, t.Conversation.Cwd
 	settings := s.settingsFor(th, t)
+	th.mode, th.cwd = t.Sandbox, t.Conversation.Cwd
 	begun, err := begin(settings)
 	if errors.Is(err, jsonrpc.ErrTimeout) {
 		return s.fail(err) // The turn may be running, and only its id could stop it.
@@ -126,9 +126,14 @@ func (s *server) settingsFor(th *thread, t *executor.Turn) threadSettings {
 	if t.Approvals {
 		settings.ApprovalPolicy = "on-request"
 	}
-	if t.Sandbox == sandbox.WorkspaceWrite && th.config.Profile != nil {
+	switch {
+	case t.Sandbox == sandbox.WorkspaceWrite && th.config.Profile != nil:
 		settings.Permissions = threadProfile
-	} else {
+	case t.Sandbox == sandbox.ReadOnly && th.mode == "" && th.profile != "":
+		// The thread has just loaded. Under another name for the same rights, Codex would look for
+		// AGENTS.md all over again before the first answer.
+		settings.Permissions = th.profile
+	default:
 		settings.SandboxPolicy = s.policy.plain(t.Sandbox)
 	}
 	return settings

@@ -15,7 +15,7 @@ import (
 const endSize = 4 << 10
 
 func (c *Conn) read(r io.Reader) {
-	lines := bufio.NewReaderSize(r, 64<<10)
+	lines := bufio.NewReaderSize(&pacer{Reader: r}, 64<<10)
 	for {
 		data, whole, err := readLine(lines, c.config.MaxLine)
 		if whole {
