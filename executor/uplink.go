@@ -15,7 +15,7 @@ import (
 // The wait grows with the number of turns, so a busy plugin costs the host no more than a quiet one.
 const (
 	pacePerTurn = 3 * time.Millisecond
-	maxPace     = 60 * time.Millisecond
+	maxPace     = 250 * time.Millisecond
 	maxHeld     = 256 << 10
 )
 

@@ -33,7 +33,7 @@ func (b *bench) pipe(s *server, cmd *exec.Cmd) (f *stdio, start func(params rig.
 	rig.Check(b, err)
 	stdout, err := cmd.StdoutPipe()
 	rig.Check(b, err)
-	s.workspace, f = cmd.Dir, &stdio{stdin: stdin, cwd: cmd.Dir}
+	s.workspace, f = cmd.Dir, &stdio{slots: make(chan struct{}, 64), stdin: stdin, cwd: cmd.Dir}
 	return f, func(params rig.Map) {
 		b.start(cmd)
 		s.agentPID = cmd.Process.Pid
@@ -47,6 +47,7 @@ func (b *bench) pipe(s *server, cmd *exec.Cmd) (f *stdio, start func(params rig.
 
 // stdio speaks to codex app-server directly, doing the least that an adapter has to.
 type stdio struct {
+	slots   chan struct{} // for calls in flight: Codex refuses more than some 200
 	stdin   io.Writer
 	cwd     string
 	sandbox any
@@ -95,6 +96,8 @@ func (f *stdio) read(stdout io.Reader) {
 func (f *stdio) send(m rig.Map) error { return json.NewEncoder(f.stdin).Encode(m) }
 
 func (f *stdio) call(ctx context.Context, method string, params rig.Map) (*frame, error) {
+	f.slots <- struct{}{}
+	defer func() { <-f.slots }()
 	id, reply := f.serial.Add(1), make(chan *frame, 1)
 	f.waiting.Store(id, reply)
 	if err := f.send(rig.Map{"jsonrpc": "2.0", "id": id, "method": method, "params": params}); err != nil {
