@@ -25,7 +25,9 @@ func (f *Face) serveJSONRPC(c *call, w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", jsonType)
 
-	if !slices.Contains([]string{"SendMessage", "SendStreamingMessage", "message/send", "message/stream"}, method) {
+	if slices.Contains([]string{"SendMessage", "SendStreamingMessage", "message/send", "message/stream"}, method) {
+		c.mendSend(r)
+	} else {
 		mendBody(r, func(request map[string]json.RawMessage) { request["params"] = c.mendParams(request["params"]) })
 	}
 	if method == "SubscribeToTask" { // clients look for its refusal in the response, not in a stream
@@ -83,16 +85,6 @@ func (c *call) mendParams(raw json.RawMessage) json.RawMessage {
 	}
 	raw, _ = json.Marshal(mended)
 	return raw
-}
-
-func camelCase(name string) string {
-	words := strings.Split(name, "_")
-	for i, word := range words {
-		if i > 0 && word != "" {
-			words[i] = strings.ToUpper(word[:1]) + word[1:]
-		}
-	}
-	return strings.Join(words, "")
 }
 
 func (c *call) checkState(state string) {

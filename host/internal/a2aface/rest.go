@@ -31,6 +31,9 @@ func (f *Face) serveREST(c *call, w http.ResponseWriter, r *http.Request) {
 	}
 	r.URL = &url.URL{Path: "/" + path, RawQuery: query.Encode()}
 
+	if strings.HasPrefix(strings.TrimPrefix(path, "v1/"), "message:") {
+		c.mendSend(r)
+	}
 	if c.version == a2a.Version {
 		c.checkState(query.Get("status"))
 	} else if r.Method == http.MethodPost && strings.HasSuffix(path, "/pushNotificationConfigs") {
