@@ -14,7 +14,8 @@ import (
 type toolCall struct {
 	facts
 	output    string
-	announced bool // an update has named it, and not only a request
+	content   string // the text of its latest content, which stands until an update replaces it
+	announced bool   // an update has named it, and not only a request
 	declined  atomic.Bool
 
 	item      string // empty until it is shown
@@ -42,10 +43,15 @@ func (t *transcript) tool(u update) {
 	call.announced = true
 	call.merge(u)
 	done := u.Status == "completed" || u.Status == "failed"
+	if given(u.Content) {
+		call.content = textIn(u.Content)
+	}
 	if text := loosely[string](u.RawOutput); text != "" {
 		call.output = text // Claude's content wraps the same in Markdown
-	} else if u.Content != nil && (done || u.Kind == "tool_call_update" && call.status == "in_progress") {
-		call.output = textIn(u.Content) // earlier content describes the call
+	} else if given(u.Content) && (done || u.Kind == "tool_call_update" && call.status == "in_progress") {
+		call.output = call.content // earlier content may only describe the call
+	} else if u.Status == "completed" {
+		call.output = cmp.Or(call.output, call.content)
 	}
 	in := loosely[toolInput](call.input)
 	if call.name == "todowrite" { // OpenCode's plan
@@ -100,7 +106,7 @@ func (t *transcript) close(call *toolCall, status executor.ItemStatus) {
 		status = executor.Refused
 	}
 	t.sink.End(call.item, status, nil)
-	call.ended, call.facts, call.output, call.shown, call.shownText = true, facts{}, "", nil, ""
+	call.ended, call.facts, call.output, call.content, call.shown, call.shownText = true, facts{}, "", "", nil, ""
 }
 
 // facts are what the agent has said of a tool call so far.

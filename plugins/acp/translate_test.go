@@ -52,6 +52,14 @@ func TestUpdatesBecomeItems(t *testing.T) {
 			` + then + `"status":"failed"}`,
 			[]executor.Item{done(executor.Command{Command: `sh -c 'echo '\''a'\'''`, Cwd: "/w"}, "a")},
 		},
+		"content that is left out or null stays": {
+			call + `"name":"a","title":"a","status":"in_progress","content":[{"type":"content","content":{"type":"text","text":"early"}}]}
+			` + then + `"status":"completed"}
+			` + call + `"name":"b","title":"b"}
+			` + then + `"status":"in_progress","content":[{"type":"content","content":{"type":"text","text":"streamed"}}]}
+			` + then + `"status":"completed","content":null}`,
+			[]executor.Item{done(executor.ToolCall{Tool: "a"}, "early"), done(executor.ToolCall{Tool: "b"}, "streamed")},
+		},
 		"the web, and files, under a reused id": {
 			call + `"kind":"fetch","status":"completed","rawInput":{"url":"https://example.com"}}
 			` + call + `"kind":"search","name":"google_web_search","title":"cats","status":"completed"}
