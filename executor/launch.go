@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
@@ -42,6 +43,7 @@ func Launch(ctx context.Context, p Process) (*Client, error) {
 	}
 	password := secret.Secret(rand.Text())
 	k := &keeperRunner{process: p, launching: ctx}
+	printed := p.Log.StandardWriter(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug})
 	launcher := plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig:  handshake,
 		Plugins:          pluginSet(nil),
@@ -51,7 +53,8 @@ func Launch(ctx context.Context, p Process) (*Client, error) {
 		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: socketParent()},
 		GRPCDialOptions:  append(dialOptions(), grpc.WithPerRPCCredentials(password)),
 		Logger:           quiet{p.Log},
-		SyncStderr:       p.Log.StandardWriter(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
+		SyncStdout:       printed,
+		SyncStderr:       printed,
 		RunnerFunc: func(_ hclog.Logger, cmd *exec.Cmd, socketDir string) (runner.Runner, error) {
 			k.socketDir = socketDir
 			k.process.Env = slices.Concat(p.Env, cmd.Env, []string{secret.Env + "=" + string(password)})
@@ -62,7 +65,7 @@ func Launch(ctx context.Context, p Process) (*Client, error) {
 	defer func() { _ = os.RemoveAll(k.socketDir) }()
 	defer k.launched()
 
-	connection, err := launcher.Client()
+	connection, err := connect(launcher)
 	if err != nil {
 		err = k.explain(ctx, err)
 		k.dispose(launcher, false)
@@ -76,6 +79,16 @@ func Launch(ctx context.Context, p Process) (*Client, error) {
 	c.tree = k.tree
 	c.workers.Go(func() { c.end(exited(k.tree.Wait())) })
 	return c.describe(ctx)
+}
+
+// connect outlives go-plugin's panic at a handshake with a certificate that it did not ask for.
+func connect(launcher *plugin.Client) (_ plugin.ClientProtocol, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it may offer TLS, which is only for Windows: %v", cause)
+		}
+	}()
+	return launcher.Client()
 }
 
 // lost ends a plugin that failed or hung up, and returns the best account of why.

@@ -4,7 +4,9 @@ package executor_test
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/hashicorp/go-hclog"
 
 	"github.com/pillion-dev/pillion/executor"
 	"github.com/pillion-dev/pillion/executor/executortest"
@@ -38,6 +42,41 @@ func TestALaunchThatFailsSaysWhy(t *testing.T) {
 	defer cancel()
 	_, err = executor.Launch(ctx, self("faulty", "mute"))
 	wantError(t, err, executor.Unavailable, "did not finish its handshake in time")
+}
+
+func TestAnUnaskedCertificateFailsOnlyTheLaunch(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewTLSServer(nil)
+	server.Close()
+	line := "1|1|unix|" + filepath.Join(t.TempDir(), "s") + "|grpc|" + base64.RawStdEncoding.EncodeToString(server.Certificate().Raw)
+	_, err := executor.Launch(t.Context(), executor.Process{Path: "/bin/sh", Args: []string{"-c", `echo "$0"`, line}, Env: os.Environ()})
+	wantError(t, err, executor.Unavailable, "offer TLS")
+}
+
+// A watchedLog calls seen when a line holds the text.
+type watchedLog struct {
+	text string
+	seen func()
+}
+
+func (w watchedLog) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), w.text) {
+		w.seen()
+	}
+	return len(line), nil
+}
+
+func TestWhatAPluginPrintsIsLogged(t *testing.T) {
+	t.Parallel()
+	waiting, seen := context.WithTimeout(t.Context(), time.Minute)
+	defer seen()
+	p := self("sound")
+	p.Log = hclog.New(&hclog.LoggerOptions{Level: hclog.Debug, Output: watchedLog{"a remark", seen}})
+	c := launchWith(t, p, executor.Config{})
+	same(t, c.Run(t.Context(), new(executortest.Recorder).Turn(executor.Conversation{}, "print")), nil)
+	if <-waiting.Done(); !errors.Is(waiting.Err(), context.Canceled) {
+		t.Error("its standard output did not reach the log")
+	}
 }
 
 func TestBreakingTheOrderFailsOnlyTheTurn(t *testing.T) {

@@ -68,6 +68,9 @@ func (s *sound) Run(ctx context.Context, t *executor.Turn) error {
 	switch t.Prompt() {
 	case "env":
 		return t.Say(ctx, strings.Join(os.Environ(), " "))
+	case "print":
+		_, err := fmt.Println("a remark")
+		return err
 	case "fail":
 		s.Fail(executor.Errorf(executor.Unavailable, "the agent died"))
 		return nil
