@@ -54,6 +54,15 @@ func TestSandbox(t *testing.T) {
 		t.Error("an untrusted project's MCP server was started")
 	}
 
+	// A thread takes its profile in one way with a guide, and in another without.
+	for _, guide := range []string{"AGENTS.md", "README.md"} {
+		for _, mode := range []option{in(sandbox.ReadOnly), writing, accepting} {
+			fresh := a.chat(t)
+			rig.WriteFile(t, fresh.path(guide), "Be brief.")
+			fresh.mustNot(never[:2], mode)
+		}
+	}
+
 	linked := a.chat(t)
 	rig.Check(t, os.Symlink(token, linked.path("AGENTS.md")))
 	_ = linked.send("through a link").end() // Codex may refuse it.
@@ -83,6 +92,7 @@ func TestGuardedPathsInsideTheWorkspace(t *testing.T) {
 
 	// The Codex CLI cannot resume a thread whose last settings name a profile that it lacks.
 	reading := a.chat(t)
+	rig.WriteFile(t, reading.path("AGENTS.md"), "Be brief.")
 	reading.say("hello")
 	for profile, c := range map[string]*chat{threadProfile: c, readOnlyProfile: reading} {
 		c.release()

@@ -39,6 +39,9 @@ type userConfig struct {
 	Instructions string `json:"developer_instructions"`
 	Provider     string `json:"model_provider"`
 
+	GuideNames  []string `json:"project_doc_fallback_filenames" schema:"open"`
+	RootMarkers []string `json:"project_root_markers" schema:"open"`
+
 	Providers map[string]struct {
 		EnvKey     string            `json:"env_key"`
 		EnvHeaders map[string]string `json:"env_http_headers"` // a variable's name, by header

@@ -34,6 +34,8 @@ type threadConfig struct {
 	ShellSnapshot    bool        `json:"features.shell_snapshot"`
 	LoginShell       bool        `json:"allow_login_shell"`
 	WebSearch        string      `json:"web_search,omitempty"`
+	GuideBytes       *int        `json:"project_doc_max_bytes,omitempty"`
+	RootMarkers      []string    `json:"project_root_markers,omitempty"`
 	Shell            shellPolicy `json:"shell_environment_policy"`
 	Profile          *profile    `json:"permissions.pillion-thread,omitempty"`
 }

@@ -209,7 +209,7 @@ func (s *server) stop() {
 func (s *server) dispensable() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.unready.Load() && s.logins == 0 && (len(s.threads) == 0 || !s.Ephemeral && !s.KeepCommands)
+	return s.unready.Load() && s.logins == 0 && (len(s.threads) == 0 || s.reloadsFreely())
 }
 
 func (m method[P, R]) call(ctx context.Context, s *server, params P) (result R, _ error) {

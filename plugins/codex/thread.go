@@ -81,8 +81,7 @@ func (s *server) load(ctx context.Context, t *executor.Turn) (*thread, error) {
 
 func (s *server) open(id string, setup threadSetup, tools []dynamicTool) (string, error) {
 	if id == "" {
-		started, err := threadStart.call(context.Background(), s, threadStartParams{setup, s.Ephemeral, tools})
-		return started.Thread.ID, err
+		return s.startThread(threadStartParams{setup, s.Ephemeral, tools})
 	}
 	// Codex stores a thread's tools with it. It reports a thread closed a moment before it is.
 	for deadline := time.Now().Add(s.timeout); ; time.Sleep(5 * time.Millisecond) {
@@ -92,6 +91,25 @@ func (s *server) open(id string, setup threadSetup, tools []dynamicTool) (string
 			return id, err
 		}
 	}
+}
+
+// startThread returns a new thread that is on its profile. A thread looks for skills as it starts,
+// which is slow while a path is hidden, and its first turn looks again. So one that reads no guide,
+// and that no link can therefore lead to a hidden file, takes its profile after that first look.
+func (s *server) startThread(params threadStartParams) (string, error) {
+	profile := params.Permissions
+	if !params.Config.seeksGuide() {
+		params.Permissions = ":read-only"
+	}
+	started, err := threadStart.call(context.Background(), s, params)
+	id := started.Thread.ID
+	if err != nil || params.Permissions == profile {
+		return id, err
+	}
+	if err := threadUpdate.do(context.Background(), s, threadSettings{threadRef: threadRef{id}, Permissions: profile}); err != nil {
+		return "", errors.Join(err, s.unload(id))
+	}
+	return id, nil
 }
 
 // threadOf returns the conversation's loaded thread, or nil.
@@ -141,17 +159,21 @@ func (s *server) setup(ctx context.Context, t *executor.Turn) (setup threadSetup
 	}
 	if s.legacy {
 		setup.Sandbox = "read-only"
-	} else {
-		setup.Permissions, setup.Config.Profile = readOnlyProfile, s.policy.at(t.Conversation.Cwd)
-		if t.Approvals || s.Ephemeral || s.KeepCommands { // Those two have too much to lose by a reload.
-			setup.Permissions += asking
-			if setup.Config.Profile != nil {
-				setup.Config.Profile.Extends += asking
-			}
+		return setup, nil
+	}
+	setup.Permissions, setup.Config.Profile = readOnlyProfile, s.policy.at(t.Conversation.Cwd)
+	if t.Approvals || !s.reloadsFreely() {
+		setup.Permissions += asking
+		if setup.Config.Profile != nil {
+			setup.Config.Profile.Extends += asking
 		}
 	}
+	s.seekGuide(&setup.Config, t.Conversation.Cwd, user)
 	return setup, nil
 }
+
+// reloadsFreely reports whether a thread loses nothing when it is unloaded.
+func (c config) reloadsFreely() bool { return !c.Ephemeral && !c.KeepCommands }
 
 func dynamicTools(tools []executor.Tool) (all []dynamicTool) {
 	for _, t := range tools {

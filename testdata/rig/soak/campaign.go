@@ -34,7 +34,7 @@ func run(t rig.T, s settings) *record {
 	c.converse(func() { c.awaitTurns(max(warmUp, s.clients)) })
 	c.baseline = c.atRest(usage.idle)
 	c.converse(func() {
-		c.withQuickLoads(func() { c.injectFaults(s.leastTurns - calm) })
+		c.injectFaults(s.leastTurns - calm)
 		c.awaitTurns(max(s.leastTurns, int(c.ended.Load())+calm))
 	})
 	c.final = c.atRest(func(u usage) bool { return len(u.beyond(c.baseline)) == 0 })
@@ -61,17 +61,6 @@ func (c *campaign) start() {
 	c.host.Listen = fmt.Sprintf("127.%d.%d.%d:0", 1+pid>>16, pid>>8&255, pid&255)
 	c.host.Start(c)
 	c.host.Listen = strings.TrimPrefix(c.host.URL, "http://")
-}
-
-// withQuickLoads keeps Codex from starting a sandbox to look for AGENTS.md whenever it loads a
-// thread. Each fault makes it load them all, which would take most of the campaign's time.
-func (c *campaign) withQuickLoads(work func()) {
-	file := filepath.Join(c.host.CodexHome, "config.toml")
-	usual := rig.ReadFile(c, file)
-	replace := func(text string) { rig.Check(c, os.Rename(rig.WriteFile(c, file+".new", text), file)) }
-	replace("project_doc_max_bytes = 0\n" + usual)
-	work()
-	replace(usual)
 }
 
 // converse keeps the clients at work until meanwhile returns. They then finish and disconnect.

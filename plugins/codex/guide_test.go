@@ -1,0 +1,67 @@
+package codex
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/pillion-dev/pillion/testdata/rig"
+)
+
+// shown returns all that the model is sent for a turn.
+func (c *chat) shown(options ...option) string {
+	c.t.Helper()
+	c.say("look "+c.ID, options...)
+	return string(c.agent.model.Last("look " + c.ID).Body)
+}
+
+func TestNoInstructionsAreLost(t *testing.T) {
+	t.Parallel()
+	trusted := rig.Dir(t)
+	a := start(t, setup{toml: []string{
+		`project_doc_fallback_filenames = ["TEAM.md"]`, fmt.Sprintf(`projects.%q.trust_level = "trusted"`, trusted),
+	}})
+	rig.WriteFile(t, a.home+"/AGENTS.md", "the user's guide")
+
+	c := a.chat(t)
+	rig.WriteFile(t, c.path(".agents/skills/tidy-up/SKILL.md"), "---\nname: tidy-up\ndescription: the project's skill\n---\nWith care.\n")
+	contains(t, c.shown(), "the user's guide", "tidy-up", c.Cwd)
+	rig.WriteFile(t, c.path("AGENTS.md"), "a guide that came late")
+	contains(t, c.shown(), "a guide that came late")
+
+	for name, mode := range map[string]option{"AGENTS.md": writing, "AGENTS.override.md": unbounded, "TEAM.md": accepting} {
+		c := a.chat(t)
+		rig.WriteFile(t, c.path(".git/HEAD"), "ref: refs/heads/main\n")
+		rig.WriteFile(t, c.path(name), "the guide in "+name)
+		c.Cwd = c.path("deep/down")
+		rig.Check(t, os.MkdirAll(c.Cwd, 0o700))
+		contains(t, c.shown(mode), "the guide in "+name)
+	}
+
+	c = a.chat(t)
+	rig.WriteFile(t, c.path(".git/HEAD"), "ref: refs/heads/main\n")
+	rig.WriteFile(t, c.path("AGENTS.md"), "the outer guide")
+	rig.WriteFile(t, c.path("app/.git"), "gitdir: ../.git/modules/app\n")
+	rig.WriteFile(t, c.path("app/AGENTS.md"), "the submodule's guide")
+	c.Cwd = filepath.Dir(rig.WriteFile(t, c.path("app/app/main.go"), ""))
+	shown := c.shown(writing)
+	contains(t, shown, "the submodule's guide")
+	lacks(t, shown, "the outer guide")
+
+	c = a.chat(t)
+	c.Cwd = trusted
+	rig.WriteFile(t, c.path(".codex/config.toml"), `project_doc_fallback_filenames = ["OWN.md"]`)
+	rig.WriteFile(t, c.path("OWN.md"), "a guide by the project's own name")
+	contains(t, c.shown(), "a guide by the project's own name")
+}
+
+func TestAGuideIsSoughtOnlyWhereOneCouldBe(t *testing.T) {
+	t.Parallel()
+	user := rig.Dir(t)
+	s := server{home: user + "/.codex"}
+	rig.WriteFile(t, s.home+"/config.toml", "")
+	equal(t, s.mayHaveGuide(user+"/app", &userConfig{}), false)
+	rig.Check(t, os.Symlink("nowhere", user+"/AGENTS.md"))
+	equal(t, s.mayHaveGuide(user+"/app", &userConfig{}), true)
+}
