@@ -1,6 +1,7 @@
 package core
 
 import (
+	"errors"
 	"time"
 
 	"github.com/pillion-dev/pillion/host/api"
@@ -32,7 +33,7 @@ func (c *Core) recover() error {
 	})
 }
 
-// keepUp does the work that no caller waits for: the search index, and retention.
+// keepUp does the work that no caller waits for: the search index, the disk, and retention.
 func (c *Core) keepUp() {
 	index, sweep := time.After(indexDelay), time.After(0)
 	for {
@@ -43,8 +44,8 @@ func (c *Core) keepUp() {
 			}
 		case <-index:
 			index = nil
-			if err := c.journal.Index(c.life); err != nil && c.life.Err() == nil {
-				c.Log().Warn("indexing tasks for search", "error", err)
+			if err := errors.Join(c.journal.Index(c.life), c.journal.Sync()); err != nil && c.life.Err() == nil {
+				c.Log().Warn("indexing and syncing the store", "error", err)
 			}
 		case <-c.reloaded:
 			sweep = time.After(0)

@@ -29,6 +29,9 @@ var ErrNotFound = errors.New("not found")
 
 const readers = 4
 
+// A write that finds the log full waits for the disk. At 10,000 pages that is rare, since Sync empties it sooner.
+const walPragmas = "_pragma=synchronous(normal)&_pragma=wal_autocheckpoint(10000)&_pragma=journal_size_limit(4194304)"
+
 // A Journal is one open store. It is safe for concurrent use, and a long read delays no write.
 type Journal struct {
 	db *sql.DB
@@ -56,7 +59,7 @@ func Open(path string) (*Journal, error) {
 			return nil, err
 		}
 		_ = f.Close()
-		name = url.URL{Scheme: "file", Path: filepath.ToSlash(absolute), RawQuery: "_pragma=synchronous(normal)"}
+		name = url.URL{Scheme: "file", Path: filepath.ToSlash(absolute), RawQuery: walPragmas}
 		if name.Path[0] != '/' {
 			name.Path = "/" + name.Path // as in /C:/Users
 		}
@@ -118,8 +121,21 @@ func (j *Journal) peek(f func(*Tx)) error {
 	return j.writer.err
 }
 
+// Sync takes the writes so far to the disk, and so lets the log begin again. It delays no write.
+func (j *Journal) Sync() error {
+	return j.borrow(func(tx *Tx) error {
+		_, err := tx.conn.ExecContext(context.Background(), "PRAGMA wal_checkpoint(passive)")
+		return err
+	})
+}
+
 // read runs f on one consistent view of the store.
-func (j *Journal) read(f func(*Tx)) (err error) {
+func (j *Journal) read(f func(*Tx)) error {
+	return j.borrow(func(tx *Tx) error { return tx.transact("BEGIN", f) })
+}
+
+// borrow lends a connection that is not the writer's.
+func (j *Journal) borrow(use func(*Tx) error) (err error) {
 	j.reading <- struct{}{}
 	defer func() { <-j.reading }()
 	j.mu.Lock()
@@ -133,7 +149,7 @@ func (j *Journal) read(f func(*Tx)) (err error) {
 			return err
 		}
 	}
-	err = tx.transact("BEGIN", f)
+	err = use(tx)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.idle = append(j.idle, tx)

@@ -229,3 +229,23 @@ func FuzzSearch(f *testing.F) {
 		}
 	})
 }
+
+func TestSyncLeavesNothingToTheLog(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "store.db")
+	j, c := open(t, path), newContext("me", "c")
+	addTurn(t, j, c, "long", "go on", strings.Repeat("and on ", 2<<20), epoch)
+	must(t, j.Sync())
+
+	alone, err := os.ReadFile(path)
+	must(t, err)
+	must(t, os.WriteFile(path+".copy", alone, 0o600))
+	_, err = open(t, path+".copy").Task("me", "long")
+	must(t, err)
+
+	addTurn(t, j, c, "short", "stop", "yes", epoch)
+	log, err := os.Stat(path + "-wal")
+	must(t, err)
+	if log.Size() > 4<<20 {
+		t.Errorf("the log keeps %d bytes", log.Size())
+	}
+}
