@@ -23,11 +23,13 @@ func (c threadConfig) seeksGuide() bool { return c.GuideBytes == nil }
 
 // mayHaveGuide reports whether Codex could find a guide from cwd. It errs towards yes.
 func (s *server) mayHaveGuide(cwd string, user *userConfig) bool {
-	names := slices.Concat([]string{"AGENTS.md", "AGENTS.override.md", ".codex"}, user.GuideNames) // .codex may add names
+	// A project's configuration may add names. The user's own, whose names are known, can lie in the same place.
+	names := slices.Concat([]string{"AGENTS.md", "AGENTS.override.md", ".codex/config.toml"}, user.GuideNames)
+	own := resolved(filepath.Join(s.home, "config.toml"))
 	for _, dir := range upwards(cwd) {
 		for _, name := range names {
 			path := filepath.Join(dir, name)
-			if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) && !slices.Equal(resolved(path), resolved(s.home)) {
+			if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) && !slices.Equal(resolved(path), own) {
 				return true
 			}
 		}

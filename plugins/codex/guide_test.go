@@ -61,6 +61,7 @@ func TestAGuideIsSoughtOnlyWhereOneCouldBe(t *testing.T) {
 	user := rig.Dir(t)
 	s := server{home: user + "/.codex"}
 	rig.WriteFile(t, s.home+"/config.toml", "")
+	rig.Check(t, os.MkdirAll(user+"/app/.codex", 0o700)) // as while a writable sandbox runs there
 	equal(t, s.mayHaveGuide(user+"/app", &userConfig{}), false)
 	rig.Check(t, os.Symlink("nowhere", user+"/AGENTS.md"))
 	equal(t, s.mayHaveGuide(user+"/app", &userConfig{}), true)
