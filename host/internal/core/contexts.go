@@ -141,6 +141,7 @@ func (c *Core) delete(ctx context.Context, conversation *journal.Context) error 
 		return err
 	}
 	conversation.Deleted = true
+	defer signal(c.untidy)
 	return c.saveContext(conversation, func(tx *journal.Tx) { tx.DeleteContext(conversation.Key) })
 }
 

@@ -48,7 +48,7 @@ type Core struct {
 	life     context.Context // ends when the tasks have
 	end      context.CancelFunc
 	upkeep   sync.WaitGroup
-	finished chan struct{} // says that a task has ended, and can be indexed
+	untidy   chan struct{} // says that a task has ended or was deleted, so the store is to be indexed and synced
 	reloaded chan struct{}
 	tasks    sync.WaitGroup
 
@@ -74,7 +74,7 @@ func New(cfg *config.Config, o Options) (*Core, error) {
 		return nil, err
 	}
 	c := &Core{
-		options: o, changes: newFeed(), started: time.Now().UTC(), finished: make(chan struct{}, 1), reloaded: make(chan struct{}, 1),
+		options: o, changes: newFeed(), started: time.Now().UTC(), untidy: make(chan struct{}, 1), reloaded: make(chan struct{}, 1),
 		live: map[string]*task{}, lanes: map[int64]*lane{}, ended: map[tally]int{},
 	}
 	c.fleet = fleet.New(o.Plugins, o.Log, c.executorChanged)

@@ -38,7 +38,7 @@ func (c *Core) keepUp() {
 	index, sweep := time.After(indexDelay), time.After(0)
 	for {
 		select {
-		case <-c.finished:
+		case <-c.untidy:
 			if index == nil {
 				index = time.After(indexDelay)
 			}
@@ -85,7 +85,7 @@ func (c *Core) forget(t *task) {
 	c.mu.Lock()
 	delete(c.live, t.record.ID)
 	c.mu.Unlock()
-	signal(c.finished)
+	signal(c.untidy)
 }
 
 // keepStoring stores the failure of a task once the store works again. Until then the task stays in

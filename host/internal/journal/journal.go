@@ -30,7 +30,7 @@ var ErrNotFound = errors.New("not found")
 const readers = 4
 
 // A write that finds the log full waits for the disk. At 10,000 pages that is rare, since Sync empties it sooner.
-const walPragmas = "_pragma=synchronous(normal)&_pragma=wal_autocheckpoint(10000)&_pragma=journal_size_limit(4194304)"
+const walPragmas = "_pragma=synchronous(normal)&_pragma=wal_autocheckpoint(10000)&_pragma=journal_size_limit(0)"
 
 // A Journal is one open store. It is safe for concurrent use, and a long read delays no write.
 type Journal struct {
@@ -121,12 +121,18 @@ func (j *Journal) peek(f func(*Tx)) error {
 	return j.writer.err
 }
 
-// Sync takes the writes so far to the disk, and so lets the log begin again. It delays no write.
+// Sync takes the writes so far to the disk, while others go on. Unless the store is in use just then,
+// it also empties the log, which may hold text that has been deleted.
 func (j *Journal) Sync() error {
-	return j.borrow(func(tx *Tx) error {
+	err := j.borrow(func(tx *Tx) error {
 		_, err := tx.conn.ExecContext(context.Background(), "PRAGMA wal_checkpoint(passive)")
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	// The log begins again with the next write, which waits for the disk. Let that be no turn's.
+	return j.Write(func(tx *Tx) { tx.exec("PRAGMA user_version = 0") })
 }
 
 // read runs f on one consistent view of the store.

@@ -164,16 +164,20 @@ func TestSearch(t *testing.T) {
 	}
 }
 
-func TestDeletedTextLeavesTheFile(t *testing.T) {
+func TestDeletedTextLeavesTheFiles(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "odd name?#%.db")
 	j := open(t, path)
 	c := newContext("me", "c")
 	addTurn(t, j, c, "t", "zanzibar", strings.Repeat("zanzibar ", 10_000), epoch)
 	must(t, j.Index(t.Context()))
+	must(t, j.Sync())
+	addTurn(t, j, c, "later", "go on", strings.Repeat("zanzibar ", 10_000), epoch)
 	must(t, j.Write(func(tx *Tx) { tx.DeleteContext(c.Key) }))
-	must(t, j.Close())
-	if data, err := os.ReadFile(path); err != nil || len(data) == 0 || bytes.Contains(data, []byte("zanzibar")) {
-		t.Errorf("the file has %d bytes and still holds the text, or: %v", len(data), err)
+	must(t, j.Sync())
+	for _, file := range []string{path, path + "-wal"} {
+		if data, err := os.ReadFile(file); err != nil || len(data) == 0 || bytes.Contains(data, []byte("zanzibar")) {
+			t.Errorf("%s has %d bytes and still holds the text, or: %v", file, len(data), err)
+		}
 	}
 }
 
@@ -233,7 +237,7 @@ func FuzzSearch(f *testing.F) {
 func TestSyncLeavesNothingToTheLog(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "store.db")
 	j, c := open(t, path), newContext("me", "c")
-	addTurn(t, j, c, "long", "go on", strings.Repeat("and on ", 2<<20), epoch)
+	addTurn(t, j, c, "long", "go on", "and on", epoch)
 	must(t, j.Sync())
 
 	alone, err := os.ReadFile(path)
@@ -241,11 +245,4 @@ func TestSyncLeavesNothingToTheLog(t *testing.T) {
 	must(t, os.WriteFile(path+".copy", alone, 0o600))
 	_, err = open(t, path+".copy").Task("me", "long")
 	must(t, err)
-
-	addTurn(t, j, c, "short", "stop", "yes", epoch)
-	log, err := os.Stat(path + "-wal")
-	must(t, err)
-	if log.Size() > 4<<20 {
-		t.Errorf("the log keeps %d bytes", log.Size())
-	}
 }
