@@ -25,7 +25,7 @@ func (c threadConfig) seeksGuide() bool { return c.GuideBytes == nil }
 func (s *server) mayHaveGuide(cwd string, user *userConfig) bool {
 	// A project's configuration may add names. The user's own, whose names are known, can lie in the same place.
 	names := slices.Concat([]string{"AGENTS.md", "AGENTS.override.md", ".codex/config.toml"}, user.GuideNames)
-	own := resolved(filepath.Join(s.home, "config.toml"))
+	own := resolved(s.configPath())
 	for _, dir := range upwards(cwd) {
 		for _, name := range names {
 			path := filepath.Join(dir, name)
@@ -51,7 +51,7 @@ func rootMarkers(cwd string, markers []string) []string {
 		if exists(filepath.Join(dotGit, "HEAD")) {
 			break
 		}
-		// A worktree or submodule has a file, named here by a way that leads to it from no deeper folder.
+		// A worktree or submodule has a file instead. From no folder below /a/b does ../../a/b/.git lead to it.
 		if info, err := os.Stat(dotGit); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 			volume := filepath.VolumeName(dir)
 			up, _ := filepath.Rel(dir, volume+string(filepath.Separator))

@@ -19,9 +19,7 @@ func (c *chat) shown(options ...option) string {
 func TestNoInstructionsAreLost(t *testing.T) {
 	t.Parallel()
 	trusted := rig.Dir(t)
-	a := start(t, setup{toml: []string{
-		`project_doc_fallback_filenames = ["TEAM.md"]`, fmt.Sprintf(`projects.%q.trust_level = "trusted"`, trusted),
-	}})
+	a := start(t, setup{toml: []string{fmt.Sprintf(`projects.%q.trust_level = "trusted"`, trusted)}})
 	rig.WriteFile(t, a.home+"/AGENTS.md", "the user's guide")
 
 	c := a.chat(t)
@@ -30,6 +28,8 @@ func TestNoInstructionsAreLost(t *testing.T) {
 	rig.WriteFile(t, c.path("AGENTS.md"), "a guide that came late")
 	contains(t, c.shown(), "a guide that came late")
 
+	config := a.home + "/config.toml"
+	rig.WriteFile(t, config, `project_doc_fallback_filenames = ["TEAM.md"]`+"\n"+rig.ReadFile(t, config))
 	for name, mode := range map[string]option{"AGENTS.md": writing, "AGENTS.override.md": unbounded, "TEAM.md": accepting} {
 		c := a.chat(t)
 		rig.WriteFile(t, c.path(".git/HEAD"), "ref: refs/heads/main\n")

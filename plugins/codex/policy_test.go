@@ -68,6 +68,12 @@ func TestSandbox(t *testing.T) {
 	_ = linked.send("through a link").end() // Codex may refuse it.
 	lacks(t, string(a.model.Last("through a link").Body), "hidden-token")
 
+	skilled := a.chat(t)
+	skill := rig.WriteFile(t, state+"/skill/SKILL.md", "---\nname: hidden-skill\ndescription: Hidden.\n---\n")
+	rig.Check(t, os.MkdirAll(skilled.path(".agents/skills"), 0o700))
+	rig.Check(t, os.Symlink(filepath.Dir(skill), skilled.path(".agents/skills/linked")))
+	lacks(t, skilled.shown(), "hidden-skill")
+
 	c.Cwd = state
 	c.fails(executor.InvalidInput, "inside")
 }

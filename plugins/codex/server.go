@@ -37,10 +37,10 @@ type server struct {
 	end     context.CancelCauseFunc
 	workers sync.WaitGroup
 
-	user         atomic.Pointer[userConfig] // as of the last check
-	unready      atomic.Bool                // likewise
-	sandboxWorks atomic.Bool                // a command has run in it
-	turns        atomic.Int32               // running now
+	user         atomic.Pointer[reading] // the last
+	unready      atomic.Bool             // at the last check
+	sandboxWorks atomic.Bool             // a command has run in it
+	turns        atomic.Int32            // running now
 
 	mu         sync.Mutex
 	threads    map[string]*thread // by conversation

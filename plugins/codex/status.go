@@ -99,26 +99,6 @@ func unready(status executor.Status, fault *executor.Error) executor.Status {
 	return status
 }
 
-// knownConfig returns the user's configuration as of the last check, and reads it if there was none.
-func (s *server) knownConfig(ctx context.Context) (*userConfig, error) {
-	if user := s.user.Load(); user != nil {
-		return user, nil
-	}
-	return s.readConfig(ctx)
-}
-
-func (s *server) readConfig(ctx context.Context) (*userConfig, error) {
-	result, err := configRead.call(ctx, s, none{})
-	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
-		return nil, executor.Errorf(executor.Unavailable, "Codex cannot read its configuration: %s", s.redact(refusal.Message)).
-			WithRemedy("correct Codex's config.toml")
-	} else if err != nil {
-		return nil, err
-	}
-	s.user.Store(&result.Config)
-	return &result.Config, nil
-}
-
 // sandboxFault says why Codex cannot enforce a sandbox here, if it cannot.
 func (s *server) sandboxFault(ctx context.Context) *executor.Error {
 	if s.tooOld != nil {

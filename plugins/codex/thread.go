@@ -55,7 +55,7 @@ func (s *server) load(ctx context.Context, t *executor.Turn) (*thread, error) {
 		}
 		if t.Conversation.Thread != "" && (s.Ephemeral || s.legacy) {
 			return nil, executor.Errorf(executor.Unsupported,
-				"a narrower sandbox, or another environment or web search, needs the thread to be reloaded, and this one cannot be").
+				"a narrower sandbox, or another environment, web search or worktree, needs the thread to be reloaded, and this one cannot be").
 				WithRemedy("start a new conversation, or use a current Codex without ephemeral_threads")
 		}
 		if err := s.release(ctx, t.Conversation); err != nil {
@@ -93,9 +93,9 @@ func (s *server) open(id string, setup threadSetup, tools []dynamicTool) (string
 	}
 }
 
-// startThread returns a new thread that is on its profile. A thread looks for skills as it starts,
-// which is slow while a path is hidden, and its first turn looks again. So one that reads no guide,
-// and that no link can therefore lead to a hidden file, takes its profile after that first look.
+// startThread returns a new thread that is on its profile. A starting thread looks for skills, which
+// is slow while a path is hidden, and in vain: each turn looks again, within its own sandbox. So the
+// profile comes second, unless the thread also reads a guide, which could be a link to a hidden file.
 func (s *server) startThread(params threadStartParams) (string, error) {
 	profile := params.Permissions
 	if !params.Config.seeksGuide() {
