@@ -37,6 +37,7 @@ demo:
 
 # make bench BENCHFLAGS='-cases warm,cancel'
 bench:
+	@.ci/install chromium
 	@CGO_ENABLED=0 go run ./testdata/rig/bench $(BENCHFLAGS)
 
 dist:

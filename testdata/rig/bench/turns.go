@@ -47,13 +47,18 @@ func project(b *bench) {
 		rig.WriteFile(b, s.workspace+"/.git/HEAD", "ref: refs/heads/main\n")
 		rig.WriteFile(b, s.workspace+"/AGENTS.md", "Keep it short.\n")
 	}
-	b.turns("New context in a repository with AGENTS.md", servers, 5, b.saying("say hi"))
+	begin := func(s *server) { s.conversation = b.ask(s.agent, "", "say hi", "hi").conversation }
+	b.turns("New context in a repository with AGENTS.md", servers, 11, begin)
+	b.row("Its second turn, ms", b.race(servers, 5, func(s *server) float64 {
+		begin(s)
+		return timed(func() { b.continuing(s) })
+	}).median(), timesFloor(1.05))
 	for _, s := range servers {
 		for _, skill := range []string{"build", "review", "release"} {
 			rig.WriteFile(b, s.workspace+"/.agents/skills/"+skill+"/SKILL.md", "---\nname: "+skill+"\ndescription: How to.\n---\nWith care.\n")
 		}
 	}
-	b.turns("The same with three skills", servers, 5, b.saying("say hi"))
+	b.turns("New context with three skills too", servers, 5, b.saying("say hi"))
 }
 
 // turns also shows Codex's own CPU time, since an adapter can slow it by what it asks for.
