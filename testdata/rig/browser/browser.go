@@ -33,13 +33,12 @@ func Start(t rig.T) Browser {
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Env("HOME="+rig.Dir(t)),
 	))
-	t.Cleanup(func() {
-		_ = chromedp.Cancel(ctx) // asks politely, so that its processes have gone when their folder does
-		cancel()
-	})
+	t.Cleanup(cancel)
 	if err := chromedp.Do(ctx); err != nil {
 		t.Fatalf("starting Chromium, which must be on PATH: %v", err)
 	}
+	// It asks politely, so that the processes have gone when their folder does.
+	t.Cleanup(func() { _ = chromedp.Cancel(ctx) })
 	return Browser{ctx}
 }
 
