@@ -11,30 +11,34 @@ import (
 // A guide is a project's AGENTS.md. While a path is hidden, Codex looks for one from inside the
 // sandbox, and each such look takes as long as the rest of a turn.
 
-// seekGuide sets how a thread in cwd looks for its guide.
-func (s *server) seekGuide(c *threadConfig, cwd string, user *userConfig) {
-	c.RootMarkers = rootMarkers(cwd, user.RootMarkers)
-	if s.reloadsFreely() && !s.mayHaveGuide(cwd, user) {
-		c.GuideBytes = new(0) // If one appears, this changes, and so the thread is reloaded.
-	}
-}
+// guidance is what Codex could find from a cwd.
+type guidance int
 
-func (c threadConfig) seeksGuide() bool { return c.GuideBytes == nil }
+const (
+	noGuide     guidance = iota
+	plainGuides          // regular files only
+	anyGuides            // perhaps a link, which could lead to a hidden file
+)
 
-// mayHaveGuide reports whether Codex could find a guide from cwd. It errs towards yes.
-func (s *server) mayHaveGuide(cwd string, user *userConfig) bool {
-	// A project's configuration may add names. The user's own, whose names are known, can lie in the same place.
-	names := slices.Concat([]string{"AGENTS.md", "AGENTS.override.md", ".codex/config.toml"}, user.GuideNames)
+// guidanceAt errs towards more.
+func (s *server) guidanceAt(cwd string, user *userConfig) (found guidance) {
 	own := resolved(s.configPath())
 	for _, dir := range upwards(cwd) {
-		for _, name := range names {
-			path := filepath.Join(dir, name)
-			if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) && !slices.Equal(resolved(path), own) {
-				return true
+		// A project's configuration may add names. The user's own can lie in the same place.
+		if config := filepath.Join(dir, ".codex", "config.toml"); exists(config) && !slices.Equal(resolved(config), own) {
+			return anyGuides
+		}
+		for _, name := range append([]string{"AGENTS.md", "AGENTS.override.md"}, user.GuideNames...) {
+			switch info, err := os.Lstat(filepath.Join(dir, name)); {
+			case errors.Is(err, fs.ErrNotExist):
+			case err == nil && info.Mode().IsRegular() && filepath.Base(name) == name:
+				found = plainGuides
+			default:
+				return anyGuides
 			}
 		}
 	}
-	return false
+	return found
 }
 
 // rootMarkers replaces the marker .git, or returns nil if the user has others. A writable sandbox

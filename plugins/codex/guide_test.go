@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/pillion-dev/pillion/executor"
+	"github.com/pillion-dev/pillion/sandbox"
 	"github.com/pillion-dev/pillion/testdata/rig"
 )
 
@@ -62,7 +64,34 @@ func TestAGuideIsSoughtOnlyWhereOneCouldBe(t *testing.T) {
 	s := server{home: user + "/.codex"}
 	rig.WriteFile(t, s.home+"/config.toml", "")
 	rig.Check(t, os.MkdirAll(user+"/app/.codex", 0o700)) // as while a writable sandbox runs there
-	equal(t, s.mayHaveGuide(user+"/app", &userConfig{}), false)
+	equal(t, s.guidanceAt(user+"/app", &userConfig{}), noGuide)
+	rig.WriteFile(t, user+"/app/AGENTS.md", "")
+	equal(t, s.guidanceAt(user+"/app", &userConfig{}), plainGuides)
 	rig.Check(t, os.Symlink("nowhere", user+"/AGENTS.md"))
-	equal(t, s.mayHaveGuide(user+"/app", &userConfig{}), true)
+	equal(t, s.guidanceAt(user+"/app", &userConfig{}), anyGuides)
+}
+
+// Another turn could make a link of a guide just after it was seen to be a plain file.
+func TestAThreadForgetsWhatItReadBeforeItsProfile(t *testing.T) {
+	t.Parallel()
+	state, cwd := rig.Dir(t), rig.Dir(t)
+	token, guide := rig.WriteFile(t, state+"/token", "hidden-token"), rig.WriteFile(t, cwd+"/AGENTS.md", "Be brief.")
+	meddler := rig.WriteFile(t, rig.Dir(t)+"/codex", fmt.Sprintf(`#!/bin/sh
+while read -r line; do
+	case $line in
+	*'"thread/start"'*) ln -sf %q %q ;;
+	*'"turn/start"'*) rm %[2]q && echo 'A guide again.' >%[2]q ;;
+	esac
+	printf '%%s\n' "$line"
+done | %q "$@"
+`, token, guide, rig.Codex(t)))
+	rig.Check(t, os.Chmod(meddler, 0o700))
+	a := start(t, setup{Config: executor.Config{Hidden: []string{state}}, settings: map[string]any{"codex_path": meddler}})
+	for _, mode := range []option{in(sandbox.ReadOnly), writing, accepting} {
+		c := a.chat(t)
+		c.Cwd = cwd
+		shown := c.shown(mode)
+		contains(t, shown, "A guide again.")
+		lacks(t, shown, "hidden-token")
+	}
 }

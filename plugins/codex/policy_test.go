@@ -54,11 +54,11 @@ func TestSandbox(t *testing.T) {
 		t.Error("an untrusted project's MCP server was started")
 	}
 
-	// A thread takes its profile in one way with a guide, and in another without.
-	for _, guide := range []string{"AGENTS.md", "README.md"} {
+	// A thread takes its profile at once, or after it has started, by what its folder holds.
+	for _, guide := range []string{".codex/config.toml", "AGENTS.md", "README.md"} {
 		for _, mode := range []option{in(sandbox.ReadOnly), writing, accepting} {
 			fresh := a.chat(t)
-			rig.WriteFile(t, fresh.path(guide), "Be brief.")
+			rig.WriteFile(t, fresh.path(guide), "# Be brief.")
 			fresh.mustNot(never[:2], mode)
 		}
 	}
@@ -100,6 +100,8 @@ func TestGuardedPathsInsideTheWorkspace(t *testing.T) {
 	reading := a.chat(t)
 	rig.WriteFile(t, reading.path("AGENTS.md"), "Be brief.")
 	reading.say("hello")
+	reading.release()
+	reading.say("hello again")
 	for profile, c := range map[string]*chat{threadProfile: c, readOnlyProfile: reading} {
 		c.release()
 		rollouts, _ := filepath.Glob(a.home + "/sessions/*/*/*/*" + c.Thread + "*")

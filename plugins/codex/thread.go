@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +22,7 @@ type thread struct {
 	id      string
 	profile string
 	config  threadConfig
+	guided  bool // it looked for its guide on its profile, as it loaded
 
 	bound string       // the id, once the host knows it
 	mode  sandbox.Mode // of the last turn
@@ -41,7 +41,7 @@ func (th *thread) narrowedBy(t *executor.Turn) bool {
 
 // load returns the thread for a turn, and calls Codex only if it is not loaded as the turn needs it.
 func (s *server) load(ctx context.Context, t *executor.Turn) (*thread, error) {
-	setup, err := s.setup(ctx, t)
+	setup, guides, err := s.setup(ctx, t)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +64,7 @@ func (s *server) load(ctx context.Context, t *executor.Turn) (*thread, error) {
 	}
 
 	th = &thread{loaded: make(chan struct{}), profile: setup.Permissions, config: setup.Config, bound: t.Conversation.Thread}
+	th.guided = guides == anyGuides || guides == plainGuides && (th.bound != "" || t.Operation != nil)
 	s.mu.Lock()
 	s.threads[t.Conversation.ID] = th
 	s.mu.Unlock()
@@ -71,7 +72,11 @@ func (s *server) load(ctx context.Context, t *executor.Turn) (*thread, error) {
 	tools := dynamicTools(t.Tools)
 	go func() {
 		defer close(th.loaded)
-		th.id, th.err = s.open(th.bound, setup, tools)
+		if th.bound == "" {
+			th.id, th.err = s.startThread(threadStartParams{setup, s.Ephemeral, tools}, th.guided)
+		} else {
+			th.id, th.err = th.bound, s.resumeThread(th.bound, setup)
+		}
 	}()
 	if _, err := s.threadOf(ctx, t.Conversation); err != nil {
 		return nil, err
@@ -79,26 +84,23 @@ func (s *server) load(ctx context.Context, t *executor.Turn) (*thread, error) {
 	return th, th.err
 }
 
-func (s *server) open(id string, setup threadSetup, tools []dynamicTool) (string, error) {
-	if id == "" {
-		return s.startThread(threadStartParams{setup, s.Ephemeral, tools})
-	}
+func (s *server) resumeThread(id string, setup threadSetup) error {
 	// Codex stores a thread's tools with it. It reports a thread closed a moment before it is.
 	for deadline := time.Now().Add(s.timeout); ; time.Sleep(5 * time.Millisecond) {
 		err := threadResume.do(context.Background(), s, threadLoadParams{threadRef{id}, setup, true})
 		refusal, refused := errors.AsType[*jsonrpc.Error](err)
 		if !refused || !strings.Contains(refusal.Message, "is closing") || time.Now().After(deadline) {
-			return id, err
+			return err
 		}
 	}
 }
 
-// startThread returns a new thread that is on its profile. A starting thread looks for skills, which
-// is slow while a path is hidden, and in vain: each turn looks again, within its own sandbox. So the
-// profile comes second, unless the thread also reads a guide, which could be a link to a hidden file.
-func (s *server) startThread(params threadStartParams) (string, error) {
+// startThread returns a new thread that is on its profile. A starting thread looks for skills and a
+// guide, which is slow while a path is hidden, and in vain: its first turn discards what it found,
+// and looks again within its own sandbox. So the profile comes second, unless it is needed at once.
+func (s *server) startThread(params threadStartParams, atOnce bool) (string, error) {
 	profile := params.Permissions
-	if !params.Config.seeksGuide() {
+	if !atOnce && !s.legacy {
 		params.Permissions = ":read-only"
 	}
 	started, err := threadStart.call(context.Background(), s, params)
@@ -140,10 +142,10 @@ func (s *server) forget(c executor.Conversation) {
 
 // setup says how to load a turn's thread. It is always read-only: on a writable one Codex would
 // mark the project as trusted in the user's configuration, and run what its .codex folder names.
-func (s *server) setup(ctx context.Context, t *executor.Turn) (setup threadSetup, err error) {
+func (s *server) setup(ctx context.Context, t *executor.Turn) (setup threadSetup, guides guidance, err error) {
 	user, err := s.knownConfig(ctx)
 	if err != nil {
-		return setup, err
+		return setup, guides, err
 	}
 	// What is left false is switched off: goals and sub-agents work outside any turn, unbounded
 	// retries never fail, and a login shell or its snapshot brings hidden variables back.
@@ -159,7 +161,7 @@ func (s *server) setup(ctx context.Context, t *executor.Turn) (setup threadSetup
 	}
 	if s.legacy {
 		setup.Sandbox = "read-only"
-		return setup, nil
+		return setup, guides, nil
 	}
 	setup.Permissions, setup.Config.Profile = readOnlyProfile, s.policy.at(t.Conversation.Cwd)
 	if t.Approvals || !s.reloadsFreely() {
@@ -168,8 +170,11 @@ func (s *server) setup(ctx context.Context, t *executor.Turn) (setup threadSetup
 			setup.Config.Profile.Extends += asking
 		}
 	}
-	s.seekGuide(&setup.Config, t.Conversation.Cwd, user)
-	return setup, nil
+	setup.Config.RootMarkers = rootMarkers(t.Conversation.Cwd, user.RootMarkers)
+	if guides = s.guidanceAt(t.Conversation.Cwd, user); guides == noGuide && s.reloadsFreely() {
+		setup.Config.GuideBytes = new(0) // If one appears, this changes, and so the thread is reloaded.
+	}
+	return setup, guides, nil
 }
 
 // reloadsFreely reports whether a thread loses nothing when it is unloaded.
@@ -227,63 +232,10 @@ func (s *server) unload(id string) error {
 	}
 }
 
-// Fork copies the conversation's thread.
-func (e *Executor) Fork(ctx context.Context, c executor.Conversation) (id string, _ error) {
-	if e.config.Ephemeral {
-		return "", executor.Errorf(executor.Unsupported, "Codex cannot fork an ephemeral thread").
-			WithRemedy("switch settings.ephemeral_threads off")
-	}
-	if c.Thread == "" {
-		return "", nil
-	}
-	err := e.use(ctx, func(s *server) error {
-		setup, err := s.setup(ctx, &executor.Turn{Conversation: c})
-		if err != nil {
-			return err
-		}
-		fork, err := threadFork.call(context.WithoutCancel(ctx), s, threadLoadParams{threadRef{c.Thread}, setup, true})
-		if err != nil {
-			return s.explain(err)
-		}
-		id = fork.Thread.ID
-		return s.explain(errors.Join(s.leaveProfile(id), s.unload(id))) // Its first turn loads it as that turn needs it.
-	})
-	return id, err
-}
-
 // leaveProfile makes a thread one that the Codex CLI can resume, and keeps its hidden paths.
 func (s *server) leaveProfile(id string) error {
 	if s.legacy {
 		return nil
 	}
 	return threadUpdate.do(context.Background(), s, threadSettings{threadRef: threadRef{id}, SandboxPolicy: s.policy.plain(sandbox.ReadOnly)})
-}
-
-// Threads lists those in Codex's store.
-func (e *Executor) Threads(ctx context.Context, q executor.ThreadQuery) (result executor.ThreadPage, _ error) {
-	var found page[threadInfo]
-	err := e.use(ctx, func(s *server) (err error) {
-		if q.ID == "" {
-			found, err = threadList.call(ctx, s, threadListParams{
-				pageParams: pageParams{q.Cursor, q.Limit}, SearchTerm: q.Search, SortKey: "updated_at",
-				ModelProviders: []string{}, SourceKinds: []string{"cli", "vscode", "exec", "appServer"},
-			})
-			return s.explain(err)
-		}
-		one, err := threadRead.call(ctx, s, threadRef{q.ID})
-		if err = s.explain(err); err == nil {
-			found.Data = []threadInfo{one.Thread}
-		} else if executor.AsError(err).Code == executor.ContextLost {
-			return nil
-		}
-		return err
-	})
-	result.Next = found.NextCursor
-	for _, t := range found.Data {
-		title, _, _ := strings.Cut(cmp.Or(t.Name, t.Preview), "\n")
-		result.Threads = append(result.Threads, executor.Thread{
-			ID: t.ID, Title: fmt.Sprintf("%.200s", title), Cwd: t.Cwd, UpdatedAt: time.Unix(t.UpdatedAt, 0),
-		})
-	}
-	return result, err
 }

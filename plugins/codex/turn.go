@@ -129,7 +129,7 @@ func (s *server) settingsFor(th *thread, t *executor.Turn) threadSettings {
 	switch {
 	case t.Sandbox == sandbox.WorkspaceWrite && th.config.Profile != nil:
 		settings.Permissions = threadProfile
-	case t.Sandbox == sandbox.ReadOnly && th.mode == "" && th.profile != "" && th.config.seeksGuide():
+	case t.Sandbox == sandbox.ReadOnly && th.mode == "" && th.guided:
 		// The thread has just loaded. Under another name for the same rights, Codex would look for
 		// AGENTS.md all over again before the first answer.
 		settings.Permissions = th.profile
