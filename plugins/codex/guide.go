@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/pillion-dev/pillion/sandbox"
 )
 
 // A guide is a project's AGENTS.md. While a path is hidden, Codex looks for one from inside the
@@ -22,10 +24,10 @@ const (
 
 // guidanceAt errs towards more.
 func (s *server) guidanceAt(cwd string, user *userConfig) (found guidance) {
-	own := resolved(s.configPath())
 	for _, dir := range upwards(cwd) {
 		// A project's configuration may add names. The user's own can lie in the same place.
-		if config := filepath.Join(dir, ".codex", "config.toml"); exists(config) && !slices.Equal(resolved(config), own) {
+		config := filepath.Join(dir, ".codex", "config.toml")
+		if exists(config) && sandbox.FollowLinks(config) != sandbox.FollowLinks(s.configPath()) {
 			return anyGuides
 		}
 		for _, name := range append([]string{"AGENTS.md", "AGENTS.override.md"}, user.GuideNames...) {
